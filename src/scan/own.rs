@@ -1,5 +1,6 @@
 //! Tells the transactions of one session from those of others.
 
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::ops::ControlFlow;
 
 use foldhash::HashSet;
@@ -7,7 +8,7 @@ use foldhash::HashSet;
 use super::Scan;
 
 use crate::wal::rmgr::xact;
-use crate::wal::{Record, Xid, follows};
+use crate::wal::{Record, Xid};
 
 /// What a record says about who is related to whom.
 struct Kin {
@@ -41,18 +42,23 @@ pub struct Own {
 /// `None` if no other transaction wrote in the range, so that nothing need be set apart.
 pub fn own_transactions(scan: &Scan<'_>, known: &[Xid]) -> anyhow::Result<Option<Own>> {
     let mut own: HashSet<Xid> = known.iter().copied().collect();
-    let (mut seen, mut aborted) = (HashSet::default(), Vec::new());
+    let (mut seen, mut aborted) = (HashSet::default(), BinaryHeap::<(i32, Xid)>::new());
+    // Ids wrap around, so they are ordered by their distance from one of the window's own.
+    let origin = known.first().copied().unwrap_or_default();
+    let rank = |xid: Xid| xid.wrapping_sub(origin).cast_signed();
     // A savepoint that a function rolls back names no parent. It can be told from a stranger only
     // on a server that is otherwise quiet, by ending before a transaction of the session does.
     let mut maybe_own = HashSet::default();
     scan.each(kin, |Kin { family, ends, aborts }| {
         if family.iter().any(|xid| own.contains(xid)) {
             own.extend(&family);
-            if let Some(top) = ends {
-                maybe_own.extend(aborted.extract_if(.., |xid| follows(*xid, top)));
+            while let Some((newest, top)) = aborted.peek_mut().zip(ends)
+                && newest.0 > rank(top)
+            {
+                maybe_own.insert(PeekMut::pop(newest).1);
             }
         } else if aborts {
-            aborted.extend(&family);
+            aborted.extend(family.iter().map(|&xid| (rank(xid), xid)));
         }
         seen.extend(family);
         ControlFlow::Continue(())
