@@ -12,8 +12,11 @@ use crate::wal::{Lsn, Record};
 
 /// Chunks that one worker reads for each time that it opens a seekable segment.
 const CHUNKS_PER_TASK: u64 = 4;
-/// Chunks that may wait for their turn. A streamed segment is one task, and one of the usual size fits.
-const BACKLOG: usize = 32;
+/// Chunks that may wait for their turn.
+const BACKLOG: usize = 8;
+/// A streamed segment is one task, and one of the usual size fits.
+const STREAMED_BACKLOG: usize = 32;
+const CACHE_LINE: usize = 64;
 
 /// Bytes of one segment for one worker to read.
 pub struct Task {
@@ -74,8 +77,15 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(scan: &Scan<'_>) -> Scratch {
-        Scratch { framer: Framer::new(scan.wal.layout), buffer: vec![0; chunk_len(scan) as usize] }
+        let buffer = vec![0; chunk_len(scan) as usize + CACHE_LINE];
+        Scratch { framer: Framer::new(scan.wal.layout), buffer }
     }
+}
+
+/// The kernel copies a tenth faster to the start of a cache line.
+fn aligned(buffer: &mut [u8], len: u64) -> &mut [u8] {
+    let start = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+    &mut buffer[start..][..len as usize]
 }
 
 /// Returns how much of `buffer` it filled, and why not all.
@@ -122,9 +132,10 @@ impl<C: Collect> Reader<'_, C> {
     ) -> ControlFlow<()> {
         let segment = &self.segments[task.segment];
         let Range { start: mut offset, end } = task.offsets;
+        let backlog = if task.seekable { BACKLOG } else { STREAMED_BACKLOG };
         let mut reader = None;
         while offset < end {
-            offset = outlet.emit(BACKLOG, |chunk| {
+            offset = outlet.emit(backlog, |chunk| {
                 (chunk.segment, chunk.start, chunk.run) =
                     (task.segment, segment.start + offset, None);
                 chunk.head.clear();
@@ -133,7 +144,7 @@ impl<C: Collect> Reader<'_, C> {
                     chunk.end = segment.start + end;
                     return end;
                 }
-                let buffer = &mut scratch.buffer[..chunk_len(self.scan).min(end - offset) as usize];
+                let buffer = aligned(&mut scratch.buffer, chunk_len(self.scan).min(end - offset));
                 let filled;
                 (filled, chunk.shortfall) = match reader
                     .take()

@@ -5,7 +5,7 @@
 
 mod chunk;
 mod extent;
-mod ordered;
+pub mod ordered;
 mod own;
 mod problems;
 mod rows;

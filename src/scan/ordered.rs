@@ -3,6 +3,7 @@
 //! There is no consumer thread: each worker consumes its own items when its task's turn comes.
 //! They are then still in its cache, and fetching them from another core's would cost more than the fold.
 
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -22,12 +23,14 @@ struct Shared<'a, Item> {
     turn_passed: Condvar,
 }
 
-/// A worker's items: those that wait for their turn, then those that it can fill again.
+/// A worker's items. It goes on to later tasks while those of earlier ones wait for their turn.
 pub struct Outlet<'s, 'a, Item> {
     shared: &'s Shared<'a, Item>,
     task: usize,
-    items: Vec<Item>,
-    waiting: usize,
+    /// Each with its task. `None` marks the task's end.
+    waiting: VecDeque<(usize, Option<Item>)>,
+    /// The latest is used first, as it is the likeliest to be in the cache.
+    spare: Vec<Item>,
 }
 
 pub fn run<Task, Item: Default, Scratch>(
@@ -46,16 +49,20 @@ pub fn run<Task, Item: Default, Scratch>(
     let tasks = Mutex::new(tasks.enumerate());
     let next_task = || tasks.lock().ok()?.next();
     let work = || {
-        let mut outlet = Outlet { shared: &shared, task: 0, items: Vec::new(), waiting: 0 };
+        let mut outlet =
+            Outlet { shared: &shared, task: 0, waiting: VecDeque::new(), spare: Vec::new() };
         let mut scratch = new_scratch();
-        while let Some((number, task)) = next_task() {
+        let mut flow = std::iter::from_fn(next_task).try_for_each(|(number, task)| {
             outlet.task = number;
-            if produce(&mut scratch, task, &mut outlet).is_break()
-                || outlet.consume_waiting().is_break()
-            {
-                return shared.pass_turn(STOPPED);
-            }
-            shared.pass_turn(number + 1);
+            produce(&mut scratch, task, &mut outlet)?;
+            outlet.waiting.push_back((number, None));
+            outlet.consume(usize::MAX)
+        });
+        if flow.is_continue() {
+            flow = outlet.consume(0);
+        }
+        if flow.is_break() {
+            shared.pass_turn(STOPPED);
         }
     };
     std::thread::scope(|scope| {
@@ -67,27 +74,33 @@ pub fn run<Task, Item: Default, Scratch>(
 }
 
 impl<Item: Default> Outlet<'_, '_, Item> {
-    /// Has `fill` make the task's next item. Once `backlog` items are waiting, it waits for the task's turn.
+    /// Has `fill` make the task's next item. Once `backlog` items are waiting, it waits for their turn.
     pub fn emit<T>(
         &mut self,
         backlog: usize,
         fill: impl FnOnce(&mut Item) -> T,
     ) -> ControlFlow<(), T> {
-        if self.waiting == self.items.len() {
-            self.items.push(Item::default());
-        }
-        let filled = fill(&mut self.items[self.waiting]);
-        self.waiting += 1;
-        if self.waiting >= backlog || self.shared.turn.load(Ordering::Acquire) >= self.task {
-            self.consume_waiting()?;
-        }
-        ControlFlow::Continue(filled)
+        let mut item = self.spare.pop().unwrap_or_default();
+        let filled = fill(&mut item);
+        self.waiting.push_back((self.task, Some(item)));
+        self.consume(backlog - 1).map_continue(|()| filled)
     }
 
-    fn consume_waiting(&mut self) -> ControlFlow<()> {
-        self.shared.wait_for_turn(self.task)?;
-        let mut consume = self.shared.consumer.lock().unwrap_or_else(PoisonError::into_inner);
-        self.items[..std::mem::take(&mut self.waiting)].iter_mut().try_for_each(&mut **consume)
+    /// Consumes the items whose turn has come, and waits for more until at most `left` remain.
+    fn consume(&mut self, left: usize) -> ControlFlow<()> {
+        while let Some(&(task, _)) = self.waiting.front()
+            && (self.waiting.len() > left || self.shared.turn.load(Ordering::Acquire) >= task)
+        {
+            self.shared.wait_for_turn(task)?;
+            match self.waiting.pop_front().and_then(|(_, item)| item) {
+                Some(mut item) => {
+                    self.shared.consumer.lock().unwrap_or_else(PoisonError::into_inner)(&mut item)?;
+                    self.spare.push(item);
+                }
+                None => self.shared.pass_turn(task + 1),
+            }
+        }
+        ControlFlow::Continue(())
     }
 }
 
