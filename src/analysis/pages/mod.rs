@@ -5,6 +5,8 @@ mod table;
 pub mod trace;
 pub mod writes;
 
+use std::hint::black_box;
+
 use foldhash::HashMap;
 
 use super::digest::{Digest, Event, Note, scramble};
@@ -196,7 +198,7 @@ impl Pages {
     pub fn fold(&mut self, digest: &Digest, roles: &[Role]) {
         // Where there are images, pages are being touched for the first time in a long while.
         if self.count > CACHED_PAGES || roles.iter().any(|role| role.imaged) {
-            digest.runs().for_each(|(events, _)| self.warm_up(events, roles));
+            self.warm_up(digest.events(), roles);
         }
         for (mut events, note) in digest.runs() {
             while let Some(&at) = self
@@ -218,11 +220,16 @@ impl Pages {
 
     /// Looks the pages up beforehand, so that the waits for memory overlap.
     fn warm_up(&self, events: &[Event], roles: &[Role]) {
-        for event in events {
-            let file = &self.files[roles[event.slot as usize].file as usize];
-            if self.weight == 1 || is_sampled(file.locator, event.page, self.weight) {
-                file.pages.warm_up(event.page);
+        const BATCH: usize = 256;
+        for events in events.chunks(BATCH) {
+            let (mut lines, mut wanted) = ([[&0; 2]; BATCH], 0);
+            for event in events {
+                let file = &self.files[roles[event.slot as usize].file as usize];
+                lines[wanted % BATCH] = file.pages.first_lines(event.page);
+                wanted += usize::from(is_sampled(file.locator, event.page, self.weight));
             }
+            // With nothing else in this loop, the processor has many loads under way at once.
+            black_box(lines[..wanted].iter().fold(0, |seen, [one, other]| seen | *one | *other));
         }
     }
 
@@ -405,7 +412,7 @@ impl Pages {
         if self.count > self.options.max_pages && self.weight < MOST_WEIGHT {
             self.weight *= 4;
             for file in &mut self.files {
-                file.pages.retain(|number| is_sampled(file.locator, number, self.weight));
+                file.pages.thin_out(|number| is_sampled(file.locator, number, self.weight));
             }
             self.count = self.files.iter().map(|file| file.pages.len()).sum();
         }

@@ -1,7 +1,8 @@
 //! The pages of one file, by their numbers.
 //!
 //! A page is first looked for at its own number, so a run of pages is a plain array: no hashing, and one
-//! cache line a lookup, where a general hash map takes two. Collisions go on by double hashing.
+//! cache line a lookup, where a general hash map takes two. A collision tries the other place
+//! on that line, and then goes on by double hashing.
 
 use crate::analysis::digest::scramble;
 
@@ -37,16 +38,14 @@ impl<T: Copy + Default> PageTable<T> {
         self.len
     }
 
-    /// Brings the first two places of a search into the cache.
+    /// A word on each of the first two cache lines that a search would read.
     #[inline]
-    pub fn warm_up(&self, number: u32) {
-        let second =
-            self.home(number).wrapping_add(stride(number)) & self.places.len().wrapping_sub(1);
-        let first = self.first_guess(number);
-        std::hint::black_box((
-            first,
-            self.places.get(if self.collides { second } else { 0 }).map(|place| place.0),
-        ));
+    pub fn first_lines(&self, number: u32) -> [&u32; 2] {
+        let second = if self.collides { stride(number) } else { 0 };
+        [0, second].map(|step| {
+            let at = (number as usize).wrapping_add(step) & self.places.len().wrapping_sub(1);
+            self.places.get(at).map_or(&FREE, |place| &place.0)
+        })
     }
 
     #[inline(always)]
@@ -62,10 +61,14 @@ impl<T: Copy + Default> PageTable<T> {
     /// The place of `number`, or the free one that it would take.
     fn search(&self, number: u32) -> Option<usize> {
         let (mut at, stride) = (self.home(number), stride(number));
-        while ![number, FREE].contains(&self.places.get(at)?.0) {
+        loop {
+            for at in [at, at ^ 1] {
+                if [number, FREE].contains(&self.places.get(at)?.0) {
+                    return Some(at);
+                }
+            }
             at = at.wrapping_add(stride) & (self.places.len() - 1);
         }
-        Some(at)
     }
 
     pub fn contains(&self, number: u32) -> bool {
@@ -105,6 +108,7 @@ impl<T: Copy + Default> PageTable<T> {
         self.places.iter().filter(|place| place.0 != FREE).map(|place| (place.0, place.1))
     }
 
+    /// Gives back the room that is no longer needed.
     pub fn retain(&mut self, keep: impl Fn(u32) -> bool) {
         let kept = self.iter().filter(|&(number, _)| keep(number)).count();
         if kept < self.len {
@@ -112,16 +116,30 @@ impl<T: Copy + Default> PageTable<T> {
         }
     }
 
-    fn rebuild(&mut self, room_for: usize, keep: impl Fn(u32) -> bool) {
-        let places = if room_for == 0 { 0 } else { (8 * room_for).div_ceil(5).next_power_of_two() };
-        let old = std::mem::replace(
-            self,
-            PageTable { places: vec![Place(FREE, T::default()); places], len: 0, collides: false },
-        );
-        old.iter()
-            .filter(|&(number, _)| keep(number))
-            .for_each(|(number, page)| *self.entry(number).0 = page);
+    /// Keeps the room of the pages that go, for others that are expected to come.
+    pub fn thin_out(&mut self, keep: impl Fn(u32) -> bool) {
+        if places_for(self.len) < self.places.len() {
+            return self.rebuild(self.len, keep);
+        }
+        let kept: Vec<_> = self.iter().filter(|&(number, _)| keep(number)).collect();
+        self.places.fill(Place(FREE, T::default()));
+        (self.len, self.collides) = (0, false);
+        self.extend(kept);
     }
+
+    fn rebuild(&mut self, room_for: usize, keep: impl Fn(u32) -> bool) {
+        let places = vec![Place(FREE, T::default()); places_for(room_for)];
+        let old = std::mem::replace(self, PageTable { places, len: 0, collides: false });
+        self.extend(old.iter().filter(|&(number, _)| keep(number)));
+    }
+
+    fn extend(&mut self, pages: impl IntoIterator<Item = (u32, T)>) {
+        pages.into_iter().for_each(|(number, page)| *self.entry(number).0 = page);
+    }
+}
+
+fn places_for(pages: usize) -> usize {
+    if pages == 0 { 0 } else { (8 * pages).div_ceil(5).next_power_of_two() }
 }
 
 #[cfg(test)]
