@@ -208,7 +208,7 @@ impl Fold<Digest> for Accumulator {
         self.transactions.fold(digest, &self.local.slots);
         self.pages.fold(digest, &self.local.pages);
         self.follow_backups(digest);
-        digest.runs().filter_map(|(_, note)| note).for_each(|note| self.rewrites.take_note(note));
+        digest.notes().for_each(|note| self.rewrites.take_note(note));
         digest.clear();
         ControlFlow::Continue(())
     }

@@ -74,7 +74,7 @@ impl Collect for Grouping {
     #[inline(always)]
     fn collect(&self, part: &mut Part, record: &Record<'_>) {
         if self.by_block || self.by_time || self.landmarks.is_some() {
-            return self.collect_by_key(part, &{ *record });
+            return record.copied_for(|record| self.collect_by_key(part, record));
         }
         let index = record.kind.index();
         if part.by_kind.len() <= index {

@@ -28,6 +28,15 @@ pub struct Event {
     pub raw_len: u16,
 }
 
+impl Event {
+    /// As it is without an image, and before it has a slot.
+    #[inline(always)]
+    fn of(record: &Record<'_>, block: &Block, bytes: u32) -> Event {
+        let (lsn, xid, page, stored_len) = (record.lsn, record.xid, block.number, block.data_len);
+        Event { lsn, xid, slot: 0, page, bytes, plain: bytes, stored_len, raw_len: 0 }
+    }
+}
+
 /// What only some records have to say.
 #[derive(Debug, Clone, Copy)]
 pub enum Note {
@@ -74,12 +83,29 @@ impl Digest {
         stops.map(move |(at, note)| (&self.events[std::mem::replace(&mut from, at)..at], note))
     }
 
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = Note> {
+        self.notes.iter().map(|&(_, note)| note)
+    }
+
     pub fn clear(&mut self) {
         self.slots.clear();
         self.events.clear();
         self.notes.clear();
         self.times.clear();
         self.latest_time = None;
+    }
+
+    /// Returns the totals of its slot.
+    #[inline(always)]
+    fn add(&mut self, key: SlotKey, event: Event) -> &mut SlotTotals {
+        let (slot, totals) = self.slots.entry(key, key.hint());
+        self.events.push(Event { slot, ..event });
+        totals.add_reference(event.bytes);
+        totals
     }
 
     fn note(&mut self, note: Note) {
@@ -122,76 +148,63 @@ impl Collect for Sampling {
         if record.top_xid != 0 {
             digest.note(Note::Parent { child: record.xid, top: record.top_xid, ends: false });
         }
-        let Some(first) = record.blocks.first() else {
-            return collect_blockless(digest, record, key);
-        };
-        if let Some(row) = row.as_ref().filter(|row| row.clears_map_bit()) {
-            note_map_clears(digest, &{ *record }, &{ *row });
+        let (rows, clears_map_bit) =
+            row.map_or((0, false), |row| (row.count, row.clears_map_bit()));
+        match record.blocks {
+            [] => collect_blockless(digest, record, key),
+            [block @ Block { image: None, .. }] if !clears_map_bit => {
+                let event = Event::of(record, block, record.len);
+                let totals = digest.add(key.of_block(0, block), event);
+                totals.add_record(rows, record.main_len);
+                totals.data.add(block.data_len.into());
+            }
+            _ => record.copied_for(|record| self.collect_blocks(digest, record, key, row)),
         }
-        let rows = row.map_or(0, |row| row.count);
-        if record.blocks.len() == 1 && first.image.is_none() {
-            self.collect_block(digest, record, key, rows, 0);
-        } else {
-            self.collect_blocks(digest, &{ *record }, key, rows);
-        }
-    }
-}
-
-#[inline(never)]
-fn note_map_clears(digest: &mut Digest, record: &Record<'_>, row: &Row) {
-    for page in row.unreferenced_map_pages(record).into_iter().flatten() {
-        digest.note(Note::MapClear(record.blocks[0].locator, page));
     }
 }
 
 impl Sampling {
-    /// Out of line and given a copy of the record, so that the common case keeps its own in registers.
     #[inline(never)]
-    fn collect_blocks(&self, digest: &mut Digest, record: &Record<'_>, key: SlotKey, rows: u16) {
-        (0..record.blocks.len())
-            .for_each(|index| self.collect_block(digest, record, key, rows, index));
-    }
-
-    #[inline(always)]
-    fn collect_block(
+    fn collect_blocks(
         &self,
         digest: &mut Digest,
         record: &Record<'_>,
         key: SlotKey,
-        rows: u16,
-        index: usize,
+        row: Option<Row>,
     ) {
-        let block = &record.blocks[index];
-        let key = key.of_block(record, index, block);
-        let bytes = record.bytes_of_block(index);
-        let (slot, totals) = digest.slots.entry(key, key.hint());
-        totals.references += 1;
-        totals.bytes += u64::from(bytes);
-        if index == 0 {
-            totals.rows += u64::from(rows);
-            totals.main_bytes += u64::from(record.main_len);
-        }
-        let (mut change, stored_len, raw_len) = match block.image {
-            None => {
-                totals.data.add(block.data_len.into());
-                (0, block.data_len, 0)
+        if let Some(row) = row.filter(Row::clears_map_bit) {
+            for page in row.unreferenced_map_pages(record).into_iter().flatten() {
+                digest.note(Note::MapClear(record.blocks[0].locator, page));
             }
-            Some(image) => {
+        }
+        for (index, block) in record.blocks.iter().enumerate() {
+            let key = key.of_block(index, block).with_image(record, block);
+            let mut event = Event::of(record, block, record.bytes_of_block(index));
+            let totals;
+            (event.slot, totals) = digest.slots.entry(key, key.hint());
+            let mut change = 0;
+            if let Some(image) = block.image {
                 let returning = self.examine_image(&mut digest.codec, totals, record, block);
-                (i64::from(returning) - i64::from(image.len), image.len, image.raw_len() as u16)
+                change = i64::from(returning) - i64::from(image.len);
+                (event.stored_len, event.raw_len) = (image.len, image.raw_len() as u16);
+            } else {
+                totals.data.add(block.data_len.into());
             }
-        };
-        // The first block's bytes hold every block's image header.
-        for image in record.blocks.iter().filter(|_| index == 0).filter_map(|block| block.image) {
-            change -= i64::from(image.cost() - u32::from(image.len));
+            if index == 0 {
+                totals.add_record(row.map_or(0, |row| row.count), record.main_len);
+                // The first block's bytes hold every block's image header.
+                for image in record.blocks.iter().filter_map(|block| block.image) {
+                    change -= i64::from(image.cost() - u32::from(image.len));
+                }
+            }
+            event.plain = (i64::from(event.bytes) + change).max(0) as u32;
+            totals.plain_change += i64::from(event.plain) - i64::from(event.bytes);
+            totals.add_reference(event.bytes);
+            digest.events.push(event);
         }
-        let plain = (i64::from(bytes) + change).max(0) as u32;
-        totals.plain_change += i64::from(plain) - i64::from(bytes);
-        let (lsn, xid, page) = (record.lsn, record.xid, block.number);
-        digest.events.push(Event { lsn, xid, slot, page, bytes, plain, stored_len, raw_len });
     }
+
     /// Adds the image of `block` to `totals`; returns the likely length of the data that it displaced.
-    #[inline(never)]
     fn examine_image(
         &self,
         codec: &mut Codec,
@@ -250,27 +263,14 @@ fn collect_blockless(digest: &mut Digest, record: &Record<'_>, key: SlotKey) {
             digest.note(Note::Dropped { locator, xid, committed: ending.committed })
         });
     } else {
-        note_rare_record(digest, &{ *record });
+        record.copied_for(|record| note_rare_record(digest, record));
     }
     if carries_time(key) {
         let time = rmgr::time(record);
         digest.times.push(time);
         digest.latest_time = digest.latest_time.max(time);
     }
-    let (slot, totals) = digest.slots.entry(key, key.hint());
-    totals.references += 1;
-    totals.bytes += u64::from(record.len);
-    let (lsn, bytes) = (record.lsn, record.len);
-    digest.events.push(Event {
-        lsn,
-        xid,
-        slot,
-        page: 0,
-        bytes,
-        plain: bytes,
-        stored_len: 0,
-        raw_len: 0,
-    });
+    digest.add(key, Event { xid, ..Event::of(record, &Block::default(), record.len) });
 }
 
 #[inline(never)]

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-const CACHE_LEN: usize = 256;
+const CACHE_LEN: usize = 1024;
 
 #[derive(Clone)]
 pub struct Groups<K, V> {
@@ -30,7 +30,7 @@ impl<K: Copy + Eq + Hash, V: Default> Groups<K, V> {
     /// The index and value of `key`. `hint` is any cheap number that tells common keys apart.
     #[inline(always)]
     pub fn entry(&mut self, key: K, hint: u32) -> (u32, &mut V) {
-        let line = (hint.wrapping_mul(0x9E37_79B1) >> 24) as usize;
+        let line = (hint.wrapping_mul(0x9E37_79B1) >> (32 - CACHE_LEN.ilog2())) as usize;
         let mut index = self.cache[line];
         if self.keys.get(index as usize) != Some(&key) {
             index = self.find_or_add(key);

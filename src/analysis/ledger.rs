@@ -145,58 +145,69 @@ impl Ledger {
     }
 
     pub fn fold(&mut self, digest: &Digest, roles: &[Role]) {
-        let latest = digest.latest_time;
-        let last = digest
-            .runs()
-            .filter_map(|(events, _)| events.last())
-            .last()
-            .map_or(self.now.lsn, |event| event.lsn);
-        let passes_time =
-            latest.is_some_and(|time| time >= self.next_bucket || self.first_commit_time.is_none());
-        let has_control = digest.runs().any(|(_, note)| matches!(note, Some(Note::Control(..))));
-        if passes_time || has_control || last >= self.next_mark || self.recent.is_some() {
-            return self.fold_events(digest, roles);
-        }
-        // Nothing is read off inside this digest, so its totals will do.
-        (self.now.lsn, self.now.time) = (last, self.now.time.max(latest));
+        let mut end = self.now;
+        end.lsn = digest.events().last().map_or(end.lsn, |event| event.lsn);
+        end.time = end.time.max(digest.latest_time);
         for ((&key, totals), role) in digest.slots.iter().zip(roles) {
-            role.add(
-                &mut self.now,
-                totals.totals(key),
-                totals.bytes.saturating_add_signed(totals.plain_change),
-            );
+            let plain = totals.bytes.saturating_add_signed(totals.plain_change);
+            role.add(&mut end, totals.totals(key), plain);
         }
-    }
-
-    fn fold_events(&mut self, digest: &Digest, roles: &[Role]) {
+        let has_control = digest.notes().any(|note| matches!(note, Note::Control(..)));
+        let has_readings = |ledger: &Ledger| {
+            has_control
+                || end.lsn >= ledger.next_mark
+                || digest.latest_time.is_some_and(|time| ledger.is_new_time(time))
+        };
         let mut times = digest.times.iter();
-        for (events, note) in digest.runs() {
+        let mut previous = self.now.lsn;
+        for (mut events, note) in digest.runs() {
             if let Some(recent) = &mut self.recent {
-                remember(recent, self.now.lsn, events, roles);
+                remember(recent, &mut previous, events, roles);
             }
-            let mut now = self.now;
-            for event in events {
-                let role = roles[event.slot as usize];
-                let added = role.counts.totals(event.bytes, event.stored_len);
-                now.lsn = event.lsn;
-                if role.carries_time
-                    && let Some(&Some(time)) = times.next()
-                {
-                    now.time = now.time.max(Some(time));
-                    if time >= self.next_bucket || self.first_commit_time.is_none() {
-                        self.pass_time(time, added.commits > 0, now.before);
-                    }
-                }
-                if event.lsn >= self.next_mark {
-                    self.mark(now);
-                }
-                role.add(&mut now, added, event.plain.into());
+            // Past the last reading, the digest's totals will do.
+            while !events.is_empty() && has_readings(self) {
+                events = self.advance_to_reading(events, roles, &mut times);
             }
-            self.now = now;
             if let Some(Note::Control(lsn, control)) = note {
                 self.control(lsn, control);
             }
         }
+        self.now = end;
+    }
+
+    fn is_new_time(&self, time: Timestamp) -> bool {
+        time >= self.next_bucket || self.first_commit_time.is_none()
+    }
+
+    /// Adds up events until the totals have been read off; returns the rest.
+    fn advance_to_reading<'e>(
+        &mut self,
+        mut events: &'e [Event],
+        roles: &[Role],
+        times: &mut std::slice::Iter<'_, Option<Timestamp>>,
+    ) -> &'e [Event] {
+        let (mut now, mut is_read) = (self.now, false);
+        while !is_read && let Some(event) = events.split_off_first() {
+            let role = roles[event.slot as usize];
+            let added = role.counts.totals(event.bytes, event.stored_len);
+            now.lsn = event.lsn;
+            if role.carries_time
+                && let Some(&Some(time)) = times.next()
+            {
+                now.time = now.time.max(Some(time));
+                if self.is_new_time(time) {
+                    self.pass_time(time, added.commits > 0, now.before);
+                    is_read = true;
+                }
+            }
+            if event.lsn >= self.next_mark {
+                self.mark(now);
+                is_read = true;
+            }
+            role.add(&mut now, added, event.plain.into());
+        }
+        self.now = now;
+        events
     }
 
     #[cold]
@@ -318,10 +329,10 @@ impl Ledger {
     }
 }
 
-fn remember(recent: &mut VecDeque<Recent>, mut previous: Lsn, events: &[Event], roles: &[Role]) {
+fn remember(recent: &mut VecDeque<Recent>, previous: &mut Lsn, events: &[Event], roles: &[Role]) {
     recent.drain(..(recent.len() + events.len()).saturating_sub(LOOK_BACK).min(recent.len()));
     recent.extend(events.iter().map(|event| {
-        let step = u32::try_from(event.lsn.since(std::mem::replace(&mut previous, event.lsn)))
+        let step = u32::try_from(event.lsn.since(std::mem::replace(previous, event.lsn)))
             .unwrap_or(u32::MAX);
         Recent {
             step,

@@ -61,24 +61,29 @@ impl SlotKey {
         SlotKey { locator: Locator::default(), bits }
     }
 
+    /// The key of the block at `index`, if it has no image.
     #[inline(always)]
-    pub fn of_block(self, record: &Record<'_>, index: usize, block: &Block) -> SlotKey {
-        let mut bits = self.bits & !(NO_BLOCK << BLOCK_ID.0)
+    pub fn of_block(self, index: usize, block: &Block) -> SlotKey {
+        let bits = self.bits & !(NO_BLOCK << BLOCK_ID.0)
             | (u32::from(block.id) & BLOCK_ID.1) << BLOCK_ID.0
             | (block.fork as u32) << FORK.0
             | u32::from(block.will_init) << WILL_INIT.0
             | u32::from(index > 0) << LATER_BLOCK.0;
-        if let Some(image) = block.image {
-            bits |= Cause::of(record, block).map_or(0, |cause| cause as u32 + 1) << CAUSE.0
-                | (image.compression as u32) << COMPRESSION.0
-                | u32::from(record.checks_consistency()) << CHECKED.0;
-        }
         SlotKey { locator: block.locator, bits }
     }
 
     #[inline]
+    pub fn with_image(self, record: &Record<'_>, block: &Block) -> SlotKey {
+        let Some((image, cause)) = block.image.zip(Cause::of(record, block)) else { return self };
+        let bits = (cause as u32 + 1) << CAUSE.0
+            | (image.compression as u32) << COMPRESSION.0
+            | u32::from(record.checks_consistency()) << CHECKED.0;
+        SlotKey { bits: self.bits | bits, ..self }
+    }
+
+    #[inline]
     pub fn hint(self) -> u32 {
-        self.bits.wrapping_add(self.locator.file.rotate_left(14))
+        self.bits.wrapping_add(self.locator.file.wrapping_mul(0x85EB_CA6B))
     }
 
     fn field(self, (shift, mask): (u32, u32)) -> u32 {
@@ -289,6 +294,18 @@ impl Packing {
 }
 
 impl SlotTotals {
+    #[inline(always)]
+    pub fn add_reference(&mut self, bytes: u32) {
+        self.references += 1;
+        self.bytes += u64::from(bytes);
+    }
+
+    /// What counts once for each record, with its first block.
+    #[inline(always)]
+    pub fn add_record(&mut self, rows: u16, main_len: u32) {
+        self.rows += u64::from(rows);
+        self.main_bytes += u64::from(main_len);
+    }
     pub fn merge(&mut self, other: &SlotTotals) {
         self.references += other.references;
         self.bytes += other.bytes;

@@ -37,15 +37,17 @@ impl Checksums {
     pub fn verify_leading(&mut self, bytes: &[u8]) -> usize {
         // Bodies stay in place, and each header moves behind its body, where the next header was.
         self.rotated.clear();
-        self.rotated.extend_from_slice(bytes.get(RECORD_HEADER_LEN..).unwrap_or_default());
-        self.rotated.extend_from_slice(&[0; RECORD_HEADER_LEN + 8]);
         let mut start = 0;
         while let Some(header) = bytes.array_at::<RECORD_HEADER_LEN>(start) {
             let len = header.u32_at(0).unwrap_or(0) as usize;
             if len < RECORD_HEADER_LEN || len > bytes.len() - start {
                 break;
             }
-            let record = &mut self.rotated[start..start + ((len + 7) & !7)];
+            let end = start + ((len + 7) & !7);
+            if self.rotated.len() < end {
+                self.copy_bodies(bytes, end);
+            }
+            let record = &mut self.rotated[start..end];
             record.last_chunk_mut().into_iter().for_each(|padding| *padding = [0; 8]);
             record[len - RECORD_HEADER_LEN..len].copy_from_slice(&header);
             record[len - 4..len]
@@ -61,6 +63,15 @@ impl Checksums {
         }
         self.crc.update(&self.rotated[..start]);
         if self.crc.finalize_reset() as u32 == u32::MAX { start } else { 0 }
+    }
+
+    /// Copies past `end` in growing steps, as a long record that goes on in the next page may follow.
+    #[inline(never)]
+    fn copy_bodies(&mut self, bytes: &[u8], end: usize) {
+        let (from, to) = (self.rotated.len(), (4 * end).max(1024).min(bytes.len() + 8));
+        let bodies = bytes.get(from + RECORD_HEADER_LEN..).unwrap_or_default();
+        self.rotated.extend_from_slice(&bodies[..bodies.len().min(to - from)]);
+        self.rotated.resize(to, 0);
     }
 }
 

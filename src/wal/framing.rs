@@ -12,8 +12,6 @@ use super::{Block, Kind, Layout, Lsn, PageHeader, RECORD_HEADER_LEN, Record};
 
 /// PostgreSQL cannot allocate a longer record.
 const MAX_RECORD_LEN: usize = 1 << 30;
-/// From this many records on a page, their checksums are quicker to verify together.
-const DENSE_PAGE: usize = 16;
 
 /// Why no record could be read at a position. The normal end of WAL is one of these, too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,8 +74,6 @@ pub struct Framer {
     layout: Layout,
     decoder: Decoder,
     checksums: Checksums,
-    /// Of the page before. It only decides how checksums are verified.
-    records_on_page: usize,
     step: Step,
     last: Link,
     /// Bytes before this are the padding after a switch.
@@ -94,7 +90,6 @@ impl Framer {
             layout,
             decoder: Decoder::new(layout.version),
             checksums: Checksums::default(),
-            records_on_page: 0,
             step: Step::Starting,
             last: Link::default(),
             skip_to: Lsn(0),
@@ -290,7 +285,6 @@ impl Framer {
                 break;
             }
             (self.last.start, self.last.end, offset) = (start, end, next);
-            self.records_on_page += 1;
         }
         ControlFlow::Continue(offset)
     }
@@ -298,8 +292,7 @@ impl Framer {
     /// Reads the records that start in `bytes`, a stretch of one page.
     fn read_records(&mut self, at: Lsn, bytes: &[u8], sink: &mut impl Sink) -> ControlFlow<()> {
         let mut offset = self.skip_to.since(at) as usize;
-        let is_dense = std::mem::take(&mut self.records_on_page) >= DENSE_PAGE;
-        if is_dense && offset == 0 && self.step == Step::Following && !self.last.switches {
+        if offset == 0 && self.step == Step::Following && !self.last.switches {
             let verified = self.checksums.verify_leading(bytes).min(bytes.len());
             offset = self.read_verified(at, &bytes[..verified], sink)?;
         }
@@ -322,7 +315,6 @@ impl Framer {
                 let aligned = len.next_multiple_of(8);
                 if self.deliver(start, start + aligned as u64, whole, sink)? {
                     advance = aligned;
-                    self.records_on_page += 1;
                     if self.skip_to > start {
                         break;
                     }
@@ -345,7 +337,6 @@ impl Framer {
         start: Lsn,
         end: Lsn,
         bytes: &[u8],
-
         sink: &mut impl Sink,
     ) -> ControlFlow<(), bool> {
         if !self.checksums.matches(bytes) {

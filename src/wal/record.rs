@@ -43,6 +43,16 @@ impl Record<'_> {
         u64::from(self.len.wrapping_neg() % 8)
     }
 
+    /// Hands a copy to `rare`, which is not inlined. Were it given the record itself, the record
+    /// and its block would have to be written to memory even where `rare` is not called.
+    #[inline(always)]
+    pub fn copied_for<T>(&self, rare: impl FnOnce(&Record<'_>) -> T) -> T {
+        match *self.blocks {
+            [only] => rare(&Record { blocks: &[only], ..*self }),
+            _ => rare(&Record { ..*self }),
+        }
+    }
+
     pub fn block(&self, id: u8) -> Option<&Block> {
         self.blocks.iter().find(|block| block.id == id)
     }

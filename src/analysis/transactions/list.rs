@@ -101,7 +101,7 @@ impl<F: FnMut(&Ended) -> ControlFlow<()> + Send> Fold<Digest> for Lister<F> {
             slots.push(slot);
         }
         let keys = &self.out.keys;
-        let events = digest.runs().flat_map(|run| run.0);
+        let events = digest.events().iter();
         let timed = events.filter(|event| carries_time(keys[slots[event.slot as usize] as usize]));
         self.out.times = timed.map(|event| event.lsn).zip(digest.times.iter().copied()).collect();
         for (events, note) in digest.runs() {

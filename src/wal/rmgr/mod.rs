@@ -13,10 +13,12 @@ use super::{Kind, Record, Timestamp};
 #[inline(always)]
 pub fn time(record: &Record<'_>) -> Option<Timestamp> {
     match record.kind {
-        Kind::CHECKPOINT_SHUTDOWN | Kind::CHECKPOINT_ONLINE => match xlog::parse(&{ *record })? {
-            xlog::Control::Checkpoint(checkpoint) => checkpoint.started,
-            _ => None,
-        },
+        Kind::CHECKPOINT_SHUTDOWN | Kind::CHECKPOINT_ONLINE => {
+            match record.copied_for(xlog::parse)? {
+                xlog::Control::Checkpoint(checkpoint) => checkpoint.started,
+                _ => None,
+            }
+        }
         _ => xact::time(record),
     }
 }

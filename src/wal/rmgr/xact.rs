@@ -1,7 +1,7 @@
 //! Transaction records: how a transaction ends, and which subtransactions belong to it.
 
 use crate::wal::fields::Fields;
-use crate::wal::{Kind, Locator, Record, Timestamp, Xid};
+use crate::wal::{Kind, Locator, Record, Timestamp, Version, Xid};
 
 pub const HAS_XINFO: u8 = 0x80;
 
@@ -53,15 +53,19 @@ pub fn ending<'a>(record: &Record<'a>) -> Option<Ending<'a>> {
         dropped: &[],
     };
     if record.info & HAS_XINFO != 0 {
-        return read_sections(&{ *record }, ending);
+        return read_sections(record.main, record.version, ending);
     }
     Some(ending)
 }
 
 /// The sections do not come in the order of their bits.
-fn read_sections<'a>(record: &Record<'a>, mut ending: Ending<'a>) -> Option<Ending<'a>> {
-    let xinfo = record.main.u32_at(8)?;
-    let mut rest = record.main.get(if xinfo & HAS_DATABASE != 0 { 20.. } else { 12.. })?;
+fn read_sections<'a>(
+    main: &'a [u8],
+    version: Version,
+    mut ending: Ending<'a>,
+) -> Option<Ending<'a>> {
+    let xinfo = main.u32_at(8)?;
+    let mut rest = main.get(if xinfo & HAS_DATABASE != 0 { 20.. } else { 12.. })?;
     let mut list = |bit: u32, item_len: usize| -> Option<&'a [u8]> {
         if xinfo & bit == 0 {
             return Some(&[]);
@@ -73,7 +77,7 @@ fn read_sections<'a>(record: &Record<'a>, mut ending: Ending<'a>) -> Option<Endi
     };
     ending.subxids = Xids(list(HAS_SUBXIDS, 4)?);
     ending.dropped = list(HAS_DROPPED_FILES, 12)?;
-    list(HAS_DROPPED_STATISTICS, if record.version.major() >= 18 { 16 } else { 12 })?;
+    list(HAS_DROPPED_STATISTICS, if version.major() >= 18 { 16 } else { 12 })?;
     list(HAS_INVALIDATIONS, 16)?;
     if xinfo & HAS_TWO_PHASE_XID != 0 {
         ending.xid = rest.u32_at(0)?;
