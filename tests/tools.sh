@@ -25,9 +25,11 @@ from_apt() {
     local as_root=()
     ((EUID == 0)) || as_root=(sudo -n)
     type -P apt-get >/dev/null && "${as_root[@]}" true 2>/dev/null || return 1
-    echo "Installing $1 with apt-get" >&2
     [[ ${apt_updated:-} ]] || "${as_root[@]}" apt-get -qq update >&2
     apt_updated=yes
+    # Each release of Debian has one version of PostgreSQL.
+    apt-get -qq --simulate install "$1" &>/dev/null || return 1
+    echo "Installing $1 with apt-get" >&2
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$1" >&2
 }
 
@@ -75,8 +77,9 @@ report_missing() {
     ((${#missing[@]})) || return 0
     {
         echo
+        sed 's/^/*** NOT RUN: /' "${WALTAX_NOT_RUN_LIST:-/dev/null}"
         printf '*** NOT INSTALLED: %s\n' "${missing[@]}"
-        echo '*** Tests that loop over versions leave these out, and tests that need one of them fail.'
-        echo '*** With micromamba on PATH, and root or sudo for apt-get, everything is installed.'
+        echo '*** This run is incomplete. Tests of several versions took only those that are installed.'
+        echo '*** With micromamba on PATH, and root or sudo for apt-get, tests/run installs everything.'
     } >&2
 }

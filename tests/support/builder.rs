@@ -115,7 +115,8 @@ impl Builder {
         fs::create_dir_all(&cache).unwrap();
         give_to_server(&cache);
 
-        let built = self.postgres.bin.join("postgres").metadata().unwrap().modified().unwrap();
+        let server = self.postgres.command("postgres");
+        let built = fs::metadata(server.get_program()).unwrap().modified().unwrap();
         let mut key = DefaultHasher::new();
         (&self.postgres.bin, built, &self.initdb_options).hash(&mut key);
         let template = cache.join(format!("{}-{:x}", self.postgres.major, key.finish()));

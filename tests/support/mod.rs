@@ -2,7 +2,7 @@
 //! and the `waltax` binary.
 //!
 //! ```text
-//! let db = Cluster::builder(18).segment_mb(1).set("wal_level", "logical").start();
+//! let db = Cluster::builder(newest()).segment_mb(1).set("wal_level", "logical").start();
 //! db.sql("create table t (id int)");
 //! let wal = db.capture(|| db.sql("insert into t values (1)"));
 //! let report = waltax(["analyze"]).args(wal.args()).json();
@@ -15,6 +15,7 @@ mod binary;
 mod builder;
 mod cluster;
 mod dump;
+mod missing;
 mod oracle;
 mod postgres;
 mod process;
@@ -24,9 +25,10 @@ pub use binary::{Waltax, waltax};
 pub use builder::Builder;
 pub use cluster::Cluster;
 pub use dump::{DumpedBlock, DumpedRecord, word_after};
+pub use missing::{cannot_run, need};
 pub use oracle::{Counts, Stats};
 pub use postgres::{
-    MAJORS, Postgres, as_server_user, give_to_server, installed, server_dir, tools_dir,
+    MAJORS, Postgres, as_server_user, give_to_server, installed, newest, server_dir, tools_dir,
 };
 pub use process::{Outcome, Run, isolated, wait_until};
 pub use wal::Wal;

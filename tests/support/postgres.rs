@@ -8,15 +8,25 @@ use std::process::Command;
 use nix::unistd::{Uid, User};
 use tempfile::TempDir;
 
+use super::missing::cannot_run;
 use super::process::{Run, isolated};
 
 pub const MAJORS: [u32; 6] = [13, 14, 15, 16, 17, 18];
 
-/// Those of `majors` that are installed. `tests/run` names the others.
+/// Those of `majors` that are installed, of which there must be one. `tests/run` names the others.
 pub fn installed(majors: impl IntoIterator<Item = u32>) -> Vec<u32> {
-    let found: Vec<u32> = majors.into_iter().filter(|&major| bin_dir(major).is_dir()).collect();
-    assert!(!found.is_empty(), "no PostgreSQL for this test is installed; tests/run installs it");
+    let (found, lacking): (Vec<_>, Vec<_>) =
+        majors.into_iter().partition(|&major| bin_dir(major).is_dir());
+    if found.is_empty() {
+        let lacking: Vec<_> = lacking.iter().map(u32::to_string).collect();
+        cannot_run(&format!("PostgreSQL {}", lacking.join(" or ")));
+    }
     found
+}
+
+/// For a test that any version with pg_walinspect will do for.
+pub fn newest() -> u32 {
+    *installed(15..=18).last().unwrap()
 }
 
 fn bin_dir(major: u32) -> PathBuf {
@@ -45,19 +55,16 @@ impl Postgres {
 
     /// One of its programs, such as `pg_waldump`, to be run as the current user.
     pub fn command(&self, program: &str) -> Command {
+        if !self.bin.is_dir() {
+            cannot_run(&format!("PostgreSQL {}", self.major));
+        }
         isolated(self.bin.join(program))
     }
 }
 
 impl From<u32> for Postgres {
     fn from(major: u32) -> Self {
-        let bin = bin_dir(major);
-        assert!(
-            bin.is_dir(),
-            "PostgreSQL {major} is not in {}; tests/run installs it",
-            bin.display()
-        );
-        Self { major, bin }
+        Self { major, bin: bin_dir(major) }
     }
 }
 

@@ -4,6 +4,8 @@ use std::io::Write;
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use super::missing::need;
+
 /// What a finished program left.
 #[derive(Debug)]
 pub struct Outcome {
@@ -43,6 +45,7 @@ pub trait Run {
 
 impl Run for Command {
     fn feed(&mut self, input: &str) -> Outcome {
+        need(self.get_program());
         self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.spawn().unwrap_or_else(|error| panic!("{self:?}: {error}"));
         let mut stdin = child.stdin.take().unwrap();
@@ -62,6 +65,7 @@ impl Run for Command {
 
 /// Leaves out the variables that would point a program at the developer's own servers.
 pub fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    need(&program);
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
         if ["PG", "AWS_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
