@@ -1,4 +1,5 @@
 -- A connection limit of -2 marks a database whose DROP was interrupted.
 SELECT oid, datname::text AS name,
-       datallowconn AND datconnlimit <> -2 AND has_database_privilege(oid, 'CONNECT') IS TRUE AS reachable
+       datallowconn AND datconnlimit <> -2 AS is_open,
+       has_database_privilege(oid, 'CONNECT') IS TRUE AS may_connect
 FROM pg_database

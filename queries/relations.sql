@@ -9,6 +9,7 @@ SELECT CASE c.reltablespace WHEN 0 THEN d.dattablespace ELSE c.reltablespace END
        c.reltoastrelid AS toast,
        coalesce(i.indrelid, 0) AS indexed,
        coalesce(CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END, 0) AS root,
+       coalesce(i.indisunique OR i.indisexclusion, false) AS enforces,
        coalesce(c.oid >= 16384 AND NOT (i.indisunique OR i.indisexclusion)
                 AND pg_stat_get_numscans(c.oid) = 0, false) AS never_scanned,
        CASE WHEN c.oid >= 16384 AND c.relfilenode NOT IN (0, c.oid) AND age(c.xmin) >= 0
@@ -17,4 +18,4 @@ FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_database d ON d.datname = current_database()
 LEFT JOIN pg_index i ON i.indexrelid = c.oid
-WHERE c.relkind IN ('r', 'i', 't', 'S', 'm', 'p') AND c.relpersistence <> 't'
+WHERE c.relkind IN ('r', 'i', 't', 'S', 'm', 'p', 'I') AND c.relpersistence <> 't'

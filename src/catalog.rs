@@ -1,6 +1,6 @@
 //! The names of relation files and databases, as plain data that can be saved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -14,6 +14,11 @@ use crate::wal::Locator;
 const FORMAT_VERSION: u64 = 1;
 /// Room for some two million relations.
 const MAX_FILE_BYTES: u64 = 512 << 20;
+/// Tests that make a database each would otherwise fill a report with notes.
+const EXPLAINED_DATABASES: usize = 3;
+
+pub const GONE: &str = "it was not there when names were read. Keep it until waltax ends, or \
+    give --catalog a file that `waltax catalog` saved while it existed";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Catalog {
@@ -22,6 +27,9 @@ pub struct Catalog {
     pub system_id: Option<String>,
     pub databases: BTreeMap<u32, String>,
     pub relations: BTreeMap<Locator, Relation>,
+    /// Why a database's relations could not be read.
+    #[serde(skip)]
+    pub failures: BTreeMap<u32, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +39,12 @@ pub struct Relation {
     pub kind: RelationKind,
     /// The table that an index, TOAST relation or partition rolls up to; else its own name.
     pub table: String,
+    /// For an index of a partition, the partitioned index that it belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent_index: Option<String>,
+    /// Whether it is a unique or exclusion index.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub enforces: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -104,5 +118,27 @@ impl Catalog {
 
     pub fn database(&self, oid: u32) -> Option<&str> {
         self.databases.get(&oid).map(String::as_str)
+    }
+
+    /// A sentence for each database in which some of `files` have no name, where the cause is known.
+    pub fn explain_unnamed(&self, files: impl Iterator<Item = Locator>) -> Vec<String> {
+        let unnamed = files.filter(|&file| file.database != 0 && self.relation(file).is_none());
+        let databases: BTreeSet<_> = unnamed.map(|file| file.database).collect();
+        let mut notes: Vec<_> = databases.into_iter().filter_map(|oid| self.explain(oid)).collect();
+        if notes.len() > EXPLAINED_DATABASES + 1 {
+            let others = notes.drain(EXPLAINED_DATABASES..).count();
+            notes.push(format!("Names are missing in {others} more databases."));
+        }
+        notes
+    }
+
+    /// Why a database lacks names, if it does and any were asked for.
+    pub fn explain(&self, oid: u32) -> Option<String> {
+        let (database, cause) = match self.database(oid) {
+            Some(name) => (name.to_owned(), self.failures.get(&oid)?.as_str()),
+            None if self.databases.is_empty() => return None,
+            None => (oid.to_string(), GONE),
+        };
+        Some(format!("Names are missing in database {database}: {cause}."))
     }
 }

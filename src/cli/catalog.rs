@@ -42,9 +42,10 @@ impl Catalog {
             self.server.is_named(),
             "no server to ask; name one with -d, -h, -p, -U or the PG* variables"
         );
-        let names = Names::read(&self.server.connect()?)?;
-        names.notes().for_each(|note| warn(&printable(&note)));
-        let json = names.catalog().to_json()?;
+        let catalog = Names::read(&self.server.connect()?)?.catalog();
+        let notes = catalog.failures.keys().filter_map(|&oid| catalog.explain(oid));
+        notes.for_each(|note| warn(&printable(&note)));
+        let json = catalog.to_json()?;
         output::deliver(self.output.as_deref(), |out| Ok(writeln!(out, "{json}")?))?;
         Ok(Status::Done)
     }

@@ -112,9 +112,7 @@ impl InputArgs {
         }
         // The PG* variables alone are no request for names: they may be meant for something else.
         if self.live.server.is_given() {
-            let names = Names::read(&self.live.server.connect()?)?;
-            input.wal.notes.extend(names.notes());
-            input.catalog = names.catalog();
+            input.catalog = Names::read(&self.live.server.connect()?)?.catalog();
         }
         let window = self.window.window();
         input.range = window.resolve(&input.scan(), None)?;
@@ -181,6 +179,8 @@ impl Input {
             ..options
         };
         let mut summary = self.with_progress(|scan| Summary::read(scan, options))?;
+        let files = summary.slots.iter().filter_map(|slot| slot.key.locator());
+        summary.coverage.notes.extend(self.catalog.explain_unnamed(files));
         self.settle(&mut summary.coverage)?;
         Ok(summary)
     }

@@ -39,7 +39,7 @@ impl WindowArgs {
     }
 }
 
-fn parse_point(text: &str) -> Result<Point, String> {
+pub fn parse_point(text: &str) -> Result<Point, String> {
     let text = text.trim();
     let segment = text.get(..SegmentName::LEN).and_then(SegmentName::parse).map(Point::Segment);
     segment.or_else(|| text.parse().ok().map(Point::Lsn)).or_else(|| parse_time(text).map(Point::Time)).ok_or_else(|| {

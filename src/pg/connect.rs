@@ -1,20 +1,16 @@
 //! From settings to a session: which host, which password, and whether to encrypt.
 
 use std::io::{self, IsTerminal};
-use std::net::IpAddr;
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio_postgres::Config;
 use tokio_postgres::config::{self, ChannelBinding, SslNegotiation};
 
+use super::hosts::{self, Host};
 use super::tls::{self, SslMode};
 use super::{QueryError, Session, Settings, passfile, query};
 
-/// Where packages and source builds of PostgreSQL put the socket.
-const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
-const DEFAULT_PORT: u16 = 5432;
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
 
 /// When to ask for a password at the terminal.
@@ -32,14 +28,6 @@ pub struct Target {
     /// The password of the first session, for databases that the password file does not list.
     password: Option<String>,
     typed: bool,
-}
-
-#[derive(Clone)]
-struct Host {
-    /// A host name, or the folder of a socket.
-    name: String,
-    address: Option<IpAddr>,
-    port: u16,
 }
 
 /// What target_session_attrs asks for.
@@ -62,7 +50,7 @@ impl Target {
             ("prefer-standby", &[Role::Standby(true), Role::Any]),
         ];
         let roles = settings.choice("target_session_attrs", &roles)?.unwrap_or(&[Role::Any]);
-        let hosts = hosts(&settings)?;
+        let hosts = hosts::list(&settings)?;
         let mut target = Target { settings, host: hosts[0].clone(), password: None, typed: false };
         if prompt == Prompt::Always {
             target.ask_password()?;
@@ -117,6 +105,10 @@ impl Target {
             config.password(password);
         }
         let mode = SslMode::of(&self.settings)?;
+        ensure!(
+            config.get_ssl_negotiation() != SslNegotiation::Direct || mode >= SslMode::Require,
+            "sslnegotiation=direct needs sslmode=require or stronger"
+        );
         let mode = if self.host.is_socket() { SslMode::Disable } else { mode };
         let mut attempt = |wire| {
             let connector = tls::connector(
@@ -197,12 +189,14 @@ impl Target {
         if let Some(password) = self.settings.get("password") {
             return Ok(Some(password.to_owned()));
         }
-        let name = self.host.name.as_str();
-        let hosts: &[&str] =
-            if SOCKET_FOLDERS.contains(&name) { &[name, "localhost"] } else { &[name] };
         let file = self.settings.file("passfile", ".pgpass").unwrap_or_default();
-        let listed =
-            passfile::lookup(&file, hosts, self.host.port, database, self.settings.user())?;
+        let listed = passfile::lookup(
+            &file,
+            &self.host.aliases(),
+            self.host.port,
+            database,
+            self.settings.user(),
+        )?;
         Ok(listed.or_else(|| self.password.clone()))
     }
 
@@ -233,48 +227,4 @@ impl Role {
         );
         Ok(session)
     }
-}
-
-impl Host {
-    fn is_socket(&self) -> bool {
-        self.address.is_none() && self.name.starts_with('/')
-    }
-}
-
-impl std::fmt::Display for Host {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}", self.name, self.port)
-    }
-}
-
-/// At least one host.
-fn hosts(settings: &Settings) -> Result<Vec<Host>> {
-    let [names, addresses, ports] = ["host", "hostaddr", "port"].map(|key| settings.list(key));
-    let count = names.len().max(addresses.len()).max(1);
-    ensure!(
-        [0, count].contains(&names.len())
-            && [0, count].contains(&addresses.len())
-            && [0, 1, count].contains(&ports.len()),
-        "host, hostaddr and port must list the same number of servers"
-    );
-    let host = |index: usize| {
-        let [name, address, port] =
-            [names.get(index), addresses.get(index), ports.get(index).or(ports.first())]
-                .map(|item| item.copied().filter(|item| !item.is_empty()));
-        let port =
-            port.map_or(Some(DEFAULT_PORT), |port| port.parse().ok().filter(|port| *port > 0));
-        let port = port.context("the port must be a number from 1 to 65535")?;
-        let has_socket =
-            |folder: &&str| Path::new(folder).join(format!(".s.PGSQL.{port}")).exists();
-        let name = name.or(address).or_else(|| SOCKET_FOLDERS.into_iter().find(has_socket));
-        Ok(Host {
-            name: name.unwrap_or(SOCKET_FOLDERS[0]).to_owned(),
-            address: address
-                .map(str::parse)
-                .transpose()
-                .context("hostaddr must be an IP address")?,
-            port,
-        })
-    };
-    (0..count).map(host).collect()
 }

@@ -6,10 +6,12 @@ enum Token {
     Literal,
     /// White space or a comment.
     Blank,
+    /// One of psql's own commands, from its backslash to the end of the line.
+    Meta,
     Other,
 }
 
-/// One statement, without its semicolon.
+/// One statement without its semicolon, or one of psql's own commands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Statement<'a>(pub &'a str);
 
@@ -19,6 +21,19 @@ impl<'a> Statement<'a> {
         tokens(self.0)
             .filter(|(token, _)| *token == Token::Word)
             .map(|(_, word)| word.to_ascii_lowercase())
+    }
+
+    /// The name of psql's own command, such as `\connect`, if it is one.
+    pub fn meta_command(self) -> Option<&'a str> {
+        self.0.split_whitespace().next().filter(|_| self.0.starts_with('\\'))
+    }
+
+    /// The line of `script`, which it was cut from, on which its first word stands.
+    pub fn line_in(self, script: &str) -> usize {
+        let blanks = tokens(self.0).take_while(|(token, _)| *token == Token::Blank);
+        let skipped: usize = blanks.map(|(_, piece)| piece.len()).sum();
+        let start = self.0.as_ptr().addr() - script.as_ptr().addr() + skipped;
+        script[..start].matches('\n').count() + 1
     }
 
     pub fn has_string_literal(self) -> bool {
@@ -51,6 +66,10 @@ pub fn statements(sql: &str) -> Vec<Statement<'_>> {
         let is = |word: &str| piece.eq_ignore_ascii_case(word);
         match token {
             Token::Blank => continue,
+            Token::Meta => {
+                found.extend([Statement(&sql[start..end - piece.len()]), Statement(piece)]);
+                start = end;
+            }
             Token::Word if is("atomic") && previous.eq_ignore_ascii_case("begin") => blocks += 1,
             Token::Word if is("case") && blocks > 0 => blocks += 1,
             Token::Word if is("end") => blocks = blocks.saturating_sub(1),
@@ -88,6 +107,7 @@ fn next_token(text: &str) -> Option<(Token, usize)> {
     Some(match text.as_bytes() {
         [] => return None,
         [b'-', b'-', ..] => (Token::Blank, until(&|char| matches!(char, '\n' | '\r'))),
+        [b'\\', ..] => (Token::Meta, until(&|char| matches!(char, '\n' | '\r'))),
         [b'/', b'*', ..] => (Token::Blank, comment_len(text.as_bytes())),
         [b'\'', ..] => (Token::Literal, through(1, "'")),
         [b'e' | b'E', b'\'', ..] => (Token::Literal, escaped_len(text.as_bytes())),

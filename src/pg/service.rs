@@ -12,7 +12,8 @@ use super::conninfo::Pairs;
 /// The parameters of a service, from the user's file or else the system's.
 pub fn lookup(name: &str, environment: &Environment) -> Result<Pairs> {
     let named = environment.get("PGSERVICEFILE").map(PathBuf::from);
-    let personal = named.clone().or_else(|| environment.in_home(".pg_service.conf"));
+    let personal =
+        named.clone().or_else(|| Some(environment.home.as_ref()?.join(".pg_service.conf")));
     let system = PathBuf::from(environment.get("PGSYSCONFDIR").unwrap_or("/etc/postgresql-common"));
     let files: Vec<_> = personal.into_iter().chain([system.join("pg_service.conf")]).collect();
     for file in &files {

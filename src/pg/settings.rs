@@ -2,6 +2,7 @@
 //! service file, the environment, the defaults.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,8 +10,8 @@ use nix::unistd::{Uid, User};
 
 use super::{conninfo, service};
 
-/// Each of libpq's parameters, with its environment variable.
-const PARAMETERS: [(&str, &str); 40] = [
+/// libpq's parameters, each with its environment variable if waltax heeds it.
+const PARAMETERS: [(&str, &str); 43] = [
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
     ("port", "PGPORT"),
@@ -31,6 +32,8 @@ const PARAMETERS: [(&str, &str); 40] = [
     ("tcp_user_timeout", ""),
     ("target_session_attrs", "PGTARGETSESSIONATTRS"),
     ("load_balance_hosts", ""),
+    ("min_protocol_version", ""),
+    ("max_protocol_version", ""),
     ("channel_binding", "PGCHANNELBINDING"),
     ("sslmode", "PGSSLMODE"),
     ("sslnegotiation", "PGSSLNEGOTIATION"),
@@ -40,6 +43,7 @@ const PARAMETERS: [(&str, &str); 40] = [
     ("sslcert", "PGSSLCERT"),
     ("sslcertmode", "PGSSLCERTMODE"),
     ("sslkey", "PGSSLKEY"),
+    ("sslkeylogfile", ""),
     ("sslpassword", ""),
     ("sslsni", "PGSSLSNI"),
     ("sslcompression", ""),
@@ -59,16 +63,22 @@ const NAMING_A_SERVER: usize = 6;
 /// Safeguards that waltax cannot give. To connect without them would betray the user.
 const UNSUPPORTED: [&str; 3] = ["sslcrldir", "requirepeer", "require_auth"];
 
-/// The environment variables that connections depend on.
+/// Variables that libpq turns into settings of the session. They change what the user's SQL means.
+const SESSION_SETTINGS: [(&str, &str); 2] = [("timezone", "PGTZ"), ("datestyle", "PGDATESTYLE")];
+
+/// What connections depend on beside the command line.
 #[derive(Default)]
-pub struct Environment(BTreeMap<String, String>);
+pub struct Environment {
+    variables: BTreeMap<String, String>,
+    pub(super) home: Option<PathBuf>,
+}
 
 impl Environment {
     pub fn of_process() -> Environment {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };
-        Environment(std::env::vars_os().filter_map(text).collect())
+        Environment { variables: env::vars_os().filter_map(text).collect(), home: env::home_dir() }
     }
 
     pub fn names_a_server(&self) -> bool {
@@ -76,11 +86,7 @@ impl Environment {
     }
 
     pub(super) fn get(&self, variable: &str) -> Option<&str> {
-        self.0.get(variable).map(String::as_str).filter(|value| !value.is_empty())
-    }
-
-    pub(super) fn in_home(&self, path: &str) -> Option<PathBuf> {
-        self.get("HOME").map(|home| PathBuf::from(home).join(path))
+        self.variables.get(variable).map(String::as_str).filter(|value| !value.is_empty())
     }
 }
 
@@ -102,7 +108,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn resolve(given: Given<'_>, environment: &Environment) -> Result<Settings> {
-        let mut settings = Settings { values: BTreeMap::new(), home: environment.in_home("") };
+        let mut settings = Settings { values: BTreeMap::new(), home: environment.home.clone() };
         // Within a connection string the last mention wins.
         for (key, value) in given.dbname.map(conninfo::parse).transpose()?.iter().flatten().rev() {
             settings.fill(key, value).context("the connection string is not valid")?;
@@ -121,6 +127,16 @@ impl Settings {
         }
         for (key, variable) in PARAMETERS {
             environment.get(variable).map(|value| settings.fill(key, value)).transpose()?;
+        }
+        // It is deprecated, but to overlook it would allow a connection in the clear.
+        if environment.get("PGREQUIRESSL").is_some_and(|value| value.starts_with('1')) {
+            settings.fill("sslmode", "require")?;
+        }
+        for (name, variable) in SESSION_SETTINGS {
+            if let Some(value) = environment.get(variable).filter(|value| *value != "default") {
+                let option = format!(" -c {name}={}", value.replace(' ', "\\ "));
+                settings.values.entry("options").or_default().push_str(&option);
+            }
         }
         settings.values.retain(|_, value| !value.is_empty());
 

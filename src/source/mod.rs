@@ -5,6 +5,7 @@ pub mod live;
 
 use std::io::{self, Read};
 use std::ops::ControlFlow;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::report::Problem;
 use crate::wal::{Layout, Lsn, LsnRange, Record};
@@ -66,4 +67,8 @@ pub trait Rows: Send + Sync {
         with_images: bool,
         sink: &mut dyn FnMut(Row<'_>) -> ControlFlow<()>,
     ) -> anyhow::Result<()>;
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

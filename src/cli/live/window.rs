@@ -12,6 +12,8 @@ use crate::wal::{LONG_HEADER_LEN, Layout, Lsn, LsnRange};
 
 /// What is read when no start is given.
 const DEFAULT_SPAN: u64 = 256 << 20;
+const UNKNOWN_TRANSACTIONS: &str =
+    "This SQL manages its own transactions, so the WAL of other sessions cannot be told from it.";
 
 /// A window that lies in the past: `--from`, `--to`, `--last`, or none.
 pub fn past(live: &Live, args: &InputArgs, with_images: bool) -> Result<Input> {
@@ -89,25 +91,20 @@ pub fn watch(live: &Live, watch: Watch<'_>, args: &InputArgs) -> Result<Input> {
     (input.range, input.server) = (watched.range, Some(watched.server));
     input.problems.extend(watched.problem);
 
-    let runs_sql = matches!(watch.work, Work::Sql { .. });
-    let search = if runs_sql {
-        Some(Search::default())
-    } else {
-        watched.names.latest_rewrite().map(Search::until)
+    // What SQL or a command makes may be gone again before any snapshot of the catalogs sees it.
+    let search = match watch.work {
+        Work::Sql { .. } | Work::Command { .. } => Some(Search::default()),
+        Work::Wait(_) | Work::Script(_) => watched.names.latest_rewrite().map(Search::until),
     };
     name_files(&mut input, &mut watched.names, search)?;
-    if runs_sql {
-        let scan = Scan { with_images: false, ..input.scan() };
-        match watched.own_xids {
-            Some(xids) => {
-let own = own_transactions(&scan, &xids)?;
-input.may_lack_savepoints = own.as_ref().is_some_and(|own| own.may_lack_savepoints);
-input.only = own.map(|own| own.xids);
-}
-            None => input.wal.notes.push(
-                "This SQL manages its own transactions, so the WAL of other sessions cannot be told from it.".to_owned(),
-            ),
+    match (watch.work, watched.own_xids) {
+        (Work::Sql { .. }, Some(xids)) => {
+            let own = own_transactions(&Scan { with_images: false, ..input.scan() }, &xids)?;
+            input.may_lack_savepoints = own.as_ref().is_some_and(|own| own.may_lack_savepoints);
+            input.only = own.map(|own| own.xids);
         }
+        (Work::Sql { .. }, None) => input.wal.notes.push(UNKNOWN_TRANSACTIONS.to_owned()),
+        _ => {}
     }
     Ok(input)
 }
@@ -119,6 +116,5 @@ fn name_files(input: &mut Input, names: &mut Names, search: Option<Search>) -> R
         names.learn(&search.clues);
     }
     input.catalog = names.catalog();
-    input.wal.notes.extend(names.notes());
     Ok(())
 }

@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 
-use super::link::{Link, lock};
+use super::Link;
 use crate::pg::{Param, Row, query};
 use crate::source::archive::history::{self, Branch};
-use crate::source::{Segment, SegmentBytes};
+use crate::source::{Segment, SegmentBytes, lock};
 use crate::wal::{Lsn, LsnRange, SegmentName};
 
 /// The most that one query reads.

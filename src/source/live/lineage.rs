@@ -12,9 +12,12 @@ use crate::wal::rmgr::xact;
 use crate::wal::{Kind, Locator, Lsn, Record, Rmgr, Xid, follows};
 
 const STANDBY_LOCK: Kind = Kind::new(Rmgr::STANDBY, 0x00);
+const DATABASE_FILE_COPY: Kind = Kind::new(Rmgr::DATABASE, 0x00);
 
 /// A database, 0 for the shared catalogs, and a relation's oid.
 pub type RelationId = (u32, u32);
+/// A tablespace and a database.
+pub type Folder = (u32, u32);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Clue {
@@ -22,6 +25,10 @@ pub enum Clue {
     Created(Xid, Locator),
     /// A transaction with its subtransactions, and the files that its commit removed.
     Dropped(Vec<Xid>, Vec<Locator>),
+    /// This transaction makes a database by logging each file that it copies.
+    CopiesFiles(Xid),
+    /// A template's folder was copied whole, to the second.
+    CopiedFolder(Folder, Folder),
 }
 
 impl Clue {
@@ -33,8 +40,13 @@ impl Clue {
             Rmgr::STANDBY if record.kind == STANDBY_LOCK && main.u32_at(0)? == 1 => {
                 Some(Clue::Locked(main.u32_at(4)?, (main.u32_at(8)?, main.u32_at(12)?)))
             }
-            Rmgr::STORAGE => match storage::parse(record)? {
+            Rmgr::STORAGE | Rmgr::DATABASE => match storage::parse(record)? {
                 FileChange::Create(file) => Some(Clue::Created(record.xid, file)),
+                FileChange::CreateDatabase(copy) if record.kind == DATABASE_FILE_COPY => {
+                    let template = (main.u32_at(12)?, main.u32_at(8)?);
+                    Some(Clue::CopiedFolder(template, (main.u32_at(4)?, copy)))
+                }
+                FileChange::CreateDatabase(_) => Some(Clue::CopiesFiles(record.xid)),
                 _ => None,
             },
             Rmgr::TRANSACTION => {
@@ -89,7 +101,10 @@ impl Search {
 
     pub fn take(&mut self, Sighting { lsn, xid, ends, clue }: Sighting) -> ControlFlow<()> {
         // A subtransaction ends in its parent's commit.
-        let ends_last = matches!((&clue, self.last), (Some(Clue::Dropped(family, _)), Some(last)) if family.contains(&last));
+        let ends_last = match (&clue, self.last) {
+            (Some(Clue::Dropped(family, _)), Some(last)) => family.contains(&last),
+            _ => false,
+        };
         self.clues.extend(clue);
         let Some(last) = self.last else { return ControlFlow::Continue(()) };
         if xid == last || ends_last {
@@ -113,6 +128,10 @@ pub struct Lineage {
     pub first_files: Vec<(Locator, RelationId)>,
     /// An old file and the one that replaced it, in WAL order.
     pub replacements: Vec<(Locator, Locator)>,
+    /// The files that new databases got from their templates, where WAL lists them.
+    pub copied_files: Vec<Locator>,
+    /// Where it does not: a template's folder and its copy.
+    pub copied_folders: Vec<(Folder, Folder)>,
 }
 
 impl Lineage {
@@ -120,8 +139,16 @@ impl Lineage {
     pub fn of(clues: &[Clue]) -> Lineage {
         let mut lineage = Lineage::default();
         let mut earlier: BTreeMap<Xid, Vec<usize>> = BTreeMap::new();
+        let mut copiers = BTreeSet::new();
         for (index, clue) in clues.iter().enumerate() {
             match clue {
+                Clue::CopiesFiles(xid) => drop(copiers.insert(*xid)),
+                Clue::Created(xid, file) if copiers.contains(xid) => {
+                    lineage.copied_files.push(*file)
+                }
+                Clue::CopiedFolder(template, copy) => {
+                    lineage.copied_folders.push((*template, *copy))
+                }
                 Clue::Locked(xid, _) | Clue::Created(xid, _) => {
                     earlier.entry(*xid).or_default().push(index)
                 }

@@ -1,13 +1,14 @@
 //! The connection to a server, and where its WAL stands.
 
 use std::cell::OnceCell;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use crate::pg::{Param, Prompt, QueryError, Row, Session, Settings, Target, lsn_at, query};
+use crate::source::lock;
 use crate::wal::{Layout, Lsn, Timestamp, Version};
 
 /// Connections beyond the first that may read files side by side.
@@ -36,10 +37,6 @@ pub struct Position {
     pub standby: bool,
     /// By the server's clock.
     pub time: Timestamp,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Link {

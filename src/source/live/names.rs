@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::Link;
 use super::lineage::{Clue, Lineage, RelationId};
-use crate::catalog::{Catalog, Relation, RelationKind};
-use crate::pg::{Row, query};
+use crate::catalog::{Catalog, GONE, Relation, RelationKind};
+use crate::pg::{Row, query, text_at};
 use crate::wal::{Locator, Xid, follows};
 
 /// Later snapshots add to earlier ones, so a relation that was dropped or rewritten keeps its name.
@@ -21,8 +21,10 @@ pub struct Names {
     never_scanned: BTreeSet<Locator>,
     /// No transaction after this one has replaced the file of a relation that still exists.
     latest_rewrite: Option<Xid>,
-    /// Why a database's relations have no names.
+    /// Why a database's last snapshot failed.
     failures: BTreeMap<u32, String>,
+    /// The databases of the last snapshot.
+    existing: BTreeSet<u32>,
 }
 
 /// A row of queries/relations.sql. Oids of 0 mean none.
@@ -34,6 +36,7 @@ struct Entry {
     toast: u32,
     indexed: u32,
     root: u32,
+    enforces: bool,
     never_scanned: bool,
     /// The last transaction to change the row, if the relation no longer has its first file.
     rewritten_by: Option<Xid>,
@@ -48,27 +51,28 @@ impl Names {
 
     /// Takes another snapshot of the chosen databases, connecting to one at a time.
     pub fn refresh(&mut self, link: &Link, is_wanted: impl Fn(u32) -> bool) -> Result<()> {
-        for row in link.query(query!("databases"), &[])? {
-            let (oid, name): (u32, &str) = (row.try_get("oid")?, row.try_get("name")?);
-            let is_new = self.databases.insert(oid, name.to_owned()).is_none();
+        let databases = link.query(query!("databases"), &[])?;
+        self.existing.clear();
+        for row in databases {
+            let (oid, name) = (row.try_get("oid")?, text_at(&row, "name")?);
+            self.databases.insert(oid, name.to_string());
+            self.existing.insert(oid);
             let rows = if !is_wanted(oid) {
                 continue;
             } else if oid == link.database_oid {
                 link.query(query!("relations"), &[]).map_err(Into::into)
-            } else if row.try_get("reachable")? {
-                link.target
-                    .connect_to(name)
-                    .and_then(|session| Ok(session.query(query!("relations"), &[])?))
-            } else {
+            } else if !row.try_get::<_, bool>("is_open")? {
                 continue;
+            } else if row.try_get("may_connect")? {
+                let session = link.target.connect_to(&name);
+                session.and_then(|session| Ok(session.query(query!("relations"), &[])?))
+            } else {
+                Err(anyhow!("the role {} lacks CONNECT on it", link.role))
             };
             match rows.and_then(|rows| self.add(&rows)) {
-                Ok(()) => drop(self.failures.remove(&oid)),
-                Err(error) if is_new => {
-                    drop(self.failures.insert(oid, format!("{name}: {error:#}")))
-                }
-                Err(_) => {}
-            }
+                Ok(()) => self.failures.remove(&oid),
+                Err(error) => self.failures.insert(oid, format!("{error:#}")),
+            };
         }
         Ok(())
     }
@@ -95,9 +99,16 @@ impl Names {
                 ("m", _) => RelationKind::MaterializedView,
                 _ => RelationKind::Table,
             };
+            let parent_index = entries.get(&entry.root).filter(|root| root.kind == "I");
+            let relation = Relation {
+                name: entry.name.clone(),
+                kind,
+                table: table.name.clone(),
+                parent_index: parent_index.map(|index| index.name.clone()),
+                enforces: entry.enforces,
+            };
             let id = (entry.database, oid);
-            self.relations
-                .insert(id, Relation { name: entry.name.clone(), kind, table: table.name.clone() });
+            self.relations.insert(id, relation);
             self.assign(locator, id);
             if entry.never_scanned {
                 self.never_scanned.insert(locator);
@@ -110,7 +121,13 @@ impl Names {
 
     /// Names more files from the clues of a window, given in WAL order.
     pub fn learn(&mut self, clues: &[Clue]) {
-        let Lineage { first_files, replacements } = Lineage::of(clues);
+        let Lineage { first_files, replacements, mut copied_files, copied_folders } =
+            Lineage::of(clues);
+        for (template, (tablespace, database)) in copied_folders {
+            let originals = self.files.keys().filter(|it| (it.tablespace, it.database) == template);
+            copied_files.extend(originals.map(|it| Locator { tablespace, database, ..*it }));
+        }
+        self.inherit(copied_files);
         for (file, id) in first_files {
             self.assign(file, id);
         }
@@ -118,6 +135,28 @@ impl Names {
         for (known, other) in backward.chain(replacements.iter().copied()) {
             if let Some(&Some(id)) = self.files.get(&known) {
                 self.assign(other, id);
+            }
+        }
+    }
+
+    /// Names the files that a database, since dropped, got from its template. They keep their
+    /// numbers, which the cluster gives out only once. WAL may not say which the template was, so
+    /// every database that has such a file must agree on it.
+    fn inherit(&mut self, mut copies: Vec<Locator>) {
+        copies.retain(|it| !self.existing.contains(&it.database) && !self.files.contains_key(it));
+        let mut originals: BTreeMap<u32, Vec<RelationId>> =
+            copies.iter().map(|copy| (copy.file, Vec::new())).collect();
+        for (file, owner) in &self.files {
+            originals.entry(file.file).and_modify(|owners| owners.extend(*owner));
+        }
+        for copy in copies {
+            let owners = &originals[&copy.file];
+            let mut relations = owners.iter().map(|owner| self.relations.get(owner));
+            let Some(relation) = relations.next().flatten() else { continue };
+            if relations.all(|other| other == Some(relation)) {
+                let id = (copy.database, owners[0].1);
+                self.relations.insert(id, relation.clone());
+                self.assign(copy, id);
             }
         }
     }
@@ -139,19 +178,18 @@ impl Names {
         self.never_scanned.iter().copied().collect()
     }
 
-    /// A sentence for each database that should have given names and did not.
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.failures.values().map(|failure| format!("No names for database {failure}."))
-    }
-
     pub fn catalog(&self) -> Catalog {
         let named = |(file, owner): (&Locator, &Option<RelationId>)| {
             Some((*file, self.relations.get(&(*owner)?)?.clone()))
         };
+        let dropped = self.databases.keys().filter(|oid| !self.existing.contains(oid));
+        let mut failures = self.failures.clone();
+        failures.extend(dropped.map(|&oid| (oid, GONE.to_owned())));
         Catalog {
             system_id: self.system_id.map(|id| id.to_string()),
             databases: self.databases.clone(),
             relations: self.files.iter().filter_map(named).collect(),
+            failures,
         }
     }
 }
@@ -165,11 +203,12 @@ fn parse_entry(row: &Row) -> Result<(u32, Entry)> {
             file,
         }),
         database,
-        name: row.try_get("name")?,
+        name: text_at(row, "name")?.into_owned(),
         kind: row.try_get("kind")?,
         toast: row.try_get("toast")?,
         indexed: row.try_get("indexed")?,
         root: row.try_get("root")?,
+        enforces: row.try_get("enforces")?,
         never_scanned: row.try_get("never_scanned")?,
         rewritten_by: row.try_get::<_, Option<i64>>("rewritten_by")?.map(|xid| xid as Xid),
     };

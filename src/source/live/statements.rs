@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Link;
-use crate::pg::{Param, Row, query, script};
+use crate::pg::{Param, Row, query, script, text_at};
 use crate::report::server::Statement;
 
 const MOST_STATEMENTS: usize = 50;
@@ -71,13 +71,11 @@ impl Statements {
         let ids: Vec<_> = top.iter().map(|statement| statement.query_id.to_string()).collect();
         let sql = query!("statement_texts").replace("{schema}", &self.schema);
         let rows = link.query(&sql, &[Param::Text(&ids.join(","))])?;
-        let texts = rows.iter().map(|row| Ok((key(row)?, row.try_get(2)?)));
-        let texts: BTreeMap<Key, &str> = texts.collect::<Result<_>>()?;
+        let texts = rows.iter().map(|row| Ok((key(row)?, text_at(row, 2)?)));
+        let texts: BTreeMap<Key, _> = texts.collect::<Result<_>>()?;
         top.retain_mut(|statement| {
-            let text = texts
-                .get(&(statement.database_oid, statement.query_id))
-                .copied()
-                .unwrap_or_default();
+            let text =
+                texts.get(&(statement.database_oid, statement.query_id)).map_or("", AsRef::as_ref);
             (statement.command, statement.query) = publishable(text);
             !text.contains(query!())
         });

@@ -4,9 +4,9 @@
 //! statement that ends one, and after the last. The text still goes as one message, which keeps
 //! psql's rule that it is one transaction unless it says otherwise.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::pg::script::{self, Statement};
 use crate::pg::{Session, query};
@@ -52,13 +52,22 @@ impl Role {
     }
 }
 
+/// Leaves out the two commands around pg_dump's output, which only forbid psql its other ones.
+fn statements(sql: &str) -> Vec<Statement<'_>> {
+    let mut statements = script::statements(sql);
+    statements.retain(|it| !matches!(it.meta_command(), Some("\\restrict" | "\\unrestrict")));
+    statements
+}
+
 /// Refuses what cannot be done, before any of it has run.
 pub fn validate(sql: &str, rollback: bool) -> Result<()> {
-    for role in script::statements(sql).into_iter().map(Role::of) {
-        ensure!(
-            role != Role::Streams,
-            "COPY with STDIN or STDOUT needs psql; run it as `-- psql ...`"
-        );
+    for statement in statements(sql) {
+        let role = Role::of(statement);
+        let streams = (role == Role::Streams).then_some("COPY with STDIN or STDOUT");
+        if let Some(what) = statement.meta_command().or(streams) {
+            let line = statement.line_in(sql);
+            bail!("line {line}: {what} needs psql; run it as a command, as in `-- psql ...`");
+        }
         ensure!(
             !(rollback && role == Role::Ends),
             "--rollback cannot undo SQL that ends its own transaction; remove its COMMIT or ROLLBACK"
@@ -86,7 +95,7 @@ pub fn run_commands(
         run(query!("begin_trial"))?;
     }
     for text in texts {
-        let statements = script::statements(text);
+        let statements = statements(text);
         let roles: Vec<Role> = statements.iter().copied().map(Role::of).collect();
         let can_run_alone = !is_open && roles.len() == 1;
         let probed = (!can_run_alone || roles != [Role::MayCommit])
@@ -128,11 +137,11 @@ fn with_probes(statements: &[Statement<'_>], roles: &[Role]) -> String {
 
 /// Runs the text of a file as `psql -f` does with ON_ERROR_STOP: one statement at a time.
 pub fn run_script(session: &Session, text: &str, interrupted: &AtomicBool) -> Result<()> {
-    for (number, statement) in (1..).zip(script::statements(text)) {
-        ensure!(!interrupted.load(std::sync::atomic::Ordering::Relaxed), "interrupted");
+    for statement in statements(text) {
+        ensure!(!interrupted.load(Ordering::Relaxed), "interrupted");
         session
             .run(statement.0, XID_COLUMN, interrupted)
-            .map_err(|error| anyhow::anyhow!("statement {number}: {error}"))?;
+            .with_context(|| format!("line {}", statement.line_in(text)))?;
     }
     Ok(())
 }

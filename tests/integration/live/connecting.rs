@@ -4,7 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Cluster, Run, waltax};
+use super::assert_refused;
+use crate::support::{Cluster, Run, newest, waltax};
 
 const PASSWORD: &str = r"hush:cr\et '@/";
 
@@ -31,7 +32,7 @@ pub fn write_private(path: PathBuf, text: &str) -> String {
 
 /// Only `ann` can connect over TCP, only to `shop`, and only with her password.
 fn guarded() -> Cluster {
-    let db = Cluster::builder(18).tcp().create();
+    let db = Cluster::builder(newest()).tcp().create();
     let rules = "local all postgres trust\nlocal shop ann scram-sha-256\nhost shop ann 127.0.0.1/32 scram-sha-256\n";
     db.write_file("pg_hba.conf", rules);
     db.start_server();
@@ -85,6 +86,12 @@ fn strings_flags_and_variables_rank_as_in_psql() {
     assert!(case(&["-d", "target_session_attrs=prefer-standby"], &right));
     assert!(!case(&["-d", "target_session_attrs=standby"], &right));
     assert!(!case(&["-d", "options='-c work_mem=lots'"], &right));
+    // This server has no TLS.
+    assert!(!case(&[], &[&right[..], &[("PGREQUIRESSL", "1")]].concat()));
+    let knows_protocols = db.postgres.major >= 18;
+    assert!(!knows_protocols || case(&["-d", "max_protocol_version=latest"], &right));
+    let absent = waltax(["catalog", "-h", &format!("{socket}/data")]).on(&db).run();
+    assert_refused(&absent, "no server is running there");
     for broken in [
         "password=hush hush",
         "password='hush",

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 
 use super::{ROUTES, around_psql, finish, interrupt, prepare, server, spawn, start_watching, via};
-use crate::support::{Cluster, Stats, installed, wait_until};
+use crate::support::{Cluster, Stats, installed, newest, wait_until};
 
 const FILL: &str = "insert into t select i, repeat('x', 500) from generate_series(1, 30000) i";
 
@@ -34,7 +34,7 @@ fn a_recycled_start_gives_exit_3_with_the_rest() {
 
 /// A reader that stops taking `records`' output holds the scan still while `fault` happens.
 fn fault_in_mid_read(route: &str, fault: impl Fn(&Cluster)) -> (Option<i32>, usize, String) {
-    let db = forgetful(18);
+    let db = forgetful(newest());
     let from = db.lsn();
     db.sql(FILL);
     let mut child = spawn(via(route, "records", &db).args([&format!("--from={from}"), "--jobs=1"]));
@@ -71,7 +71,7 @@ fn a_connection_lost_in_mid_read_gives_exit_3_with_what_was_read() {
 
 #[test]
 fn a_watched_window_survives_a_restart_and_admits_a_server_that_stays_away() {
-    let db = server(18);
+    let db = server(newest());
     for (id, route) in (1..).zip(ROUTES) {
         let watcher = start_watching(via(route, "analyze", &db));
         db.restart();
@@ -93,7 +93,7 @@ fn a_watched_window_survives_a_restart_and_admits_a_server_that_stays_away() {
 #[test]
 fn a_checkpoint_inside_a_watched_window_loses_nothing() {
     for route in ROUTES {
-        let db = forgetful(18);
+        let db = forgetful(newest());
         let rows = |report| {
             Stats::of(&report).get("Heap/INSERT").records
                 + Stats::of(&report).get("Heap/INSERT+INIT").records

@@ -1,7 +1,7 @@
 //! The server's own figures for a watched window.
 
 use super::{around_psql, majors, prepare, via};
-use crate::support::Cluster;
+use crate::support::{Cluster, newest};
 
 #[test]
 fn counters_settings_and_statements_cover_the_window() {
@@ -68,7 +68,7 @@ fn counters_settings_and_statements_cover_the_window() {
 
 #[test]
 fn counters_that_were_reset_or_count_nothing_are_left_out() {
-    let db = prepare(Cluster::builder(18));
+    let db = prepare(Cluster::builder(newest()));
     let figures = |sql| via("auto", "analyze", &db).args(["-c", sql]).json()["server"].clone();
     let unsynced = figures("insert into t values (1)");
     assert!(unsynced["wal_syncs"].is_null() && unsynced["page_writes"].is_u64());

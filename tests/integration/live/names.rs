@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use super::{ROUTES, around_psql, assert_refused, between, majors, server, via};
-use crate::support::{Cluster, give_to_server, wait_until, waltax};
+use super::{ROUTES, around_psql, assert_refused, between, majors, prepare, server, via};
+use crate::support::{Cluster, Run, Stats, give_to_server, newest, wait_until, waltax};
 
 /// `database name` of a file in a report, or `None` if it has no name.
 fn name_of(report: &Value, locator: &str) -> Option<String> {
@@ -16,6 +16,10 @@ fn name_of(report: &Value, locator: &str) -> Option<String> {
         .find(|row| row["locator"] == locator)
         .unwrap_or_else(|| panic!("no WAL for {locator}"));
     Some(format!("{} {}", row["database"].as_str().unwrap_or("-"), row["name"].as_str()?))
+}
+
+fn notes(report: &Value) -> String {
+    report["coverage"]["notes"].to_string()
 }
 
 fn locator_in(db: &Cluster, database: &str, relation: &str) -> String {
@@ -65,12 +69,16 @@ fn files_are_named_in_every_database_and_tablespace() {
             .args(between(wal.range.as_ref().unwrap()))
             .json();
         assert_eq!(name_of(&report, &locator_in(&db, "clone", r#""In voices""#)), None);
+        assert!(notes(&report).contains("in database clone: the role ann lacks CONNECT"));
+        // Where that database wrote nothing, it is not mentioned.
+        let report = via("auto", "analyze", &db).args(["-U", "ann", "-c", "select 1"]).json();
+        assert!(!notes(&report).contains("clone"), "{}", notes(&report));
     }
 }
 
 #[test]
 fn indexes_toast_and_partitions_roll_up_to_their_table() {
-    let db = server(18);
+    let db = server(newest());
     db.sql(
         "create table events (id int primary key, body text) partition by range (id);
          create table events_low partition of events for values from (0) to (100) partition by range (id);
@@ -92,6 +100,11 @@ fn indexes_toast_and_partitions_roll_up_to_their_table() {
             "{relation}"
         );
     }
+    let index = &catalog["relations"][db.locator("events_0_pkey")];
+    assert_eq!(
+        (&index["parent_index"], &index["enforces"]),
+        (&"public.events_pkey".into(), &true.into())
+    );
     let text =
         waltax(["stats", "--by=table", "-c", "insert into events values (1, repeat('x', 9000))"])
             .on(&db)
@@ -104,7 +117,7 @@ fn indexes_toast_and_partitions_roll_up_to_their_table() {
 
 #[test]
 fn relations_keep_their_names_through_rewrites_and_drops() {
-    let db = server(18);
+    let db = server(newest());
     for route in ROUTES {
         let tables = ["dropped", "rewritten", "truncated"];
         for table in tables {
@@ -154,7 +167,7 @@ fn relations_keep_their_names_through_rewrites_and_drops() {
 
 #[test]
 fn a_database_that_a_command_creates_and_drops_is_named() {
-    let db = server(18);
+    let db = server(newest());
     let steps = [
         "create database scratch",
         "\\connect scratch",
@@ -172,8 +185,61 @@ fn a_database_that_a_command_creates_and_drops_is_named() {
 }
 
 #[test]
+fn a_copy_of_a_template_is_named_however_briefly_it_lived() {
+    let db = server(newest());
+    db.sql(
+        "create database fixture; create role ann login in role pg_read_server_files;
+         grant execute on function pg_read_binary_file(text, bigint, bigint) to ann",
+    );
+    db.sql_in("fixture", "create table visits (id int)");
+    let file = db.sql_in("fixture", "select pg_relation_filenode('visits')");
+    let cases = ROUTES.iter().flat_map(|route| [(route, "wal_log"), (route, "file_copy")]);
+    for (oid, (route, strategy)) in (90_000..).zip(cases) {
+        // The limit keeps ann's snapshots out, as if it had come and gone between two.
+        let options = format!("oid {oid} strategy {strategy} connection limit 0");
+        let steps = [
+            &format!("create database brief template fixture {options}"),
+            "\\connect brief",
+            "insert into visits values (1); create table unseen as select 1",
+            "\\connect postgres",
+            "drop database brief",
+        ];
+        let from = db.lsn();
+        let report = around_psql(via(route, "analyze", &db).args(["-U", "ann"]), &db, &steps);
+        let name = name_of(&report, &format!("1663/{oid}/{file}")).unwrap();
+        assert!(name.ends_with(" public.visits"), "{route} {strategy}: {name}");
+
+        // Nobody watched this window.
+        let report = via(route, "analyze", &db).arg(format!("--from={from}")).json();
+        let cause = format!("Names are missing in database {oid}: it was not there");
+        assert!(notes(&report).contains(&cause), "{}", notes(&report));
+    }
+}
+
+#[test]
+fn text_that_is_not_utf8_costs_no_other_name() {
+    let db = prepare(Cluster::builder(newest()).set("max_prepared_transactions", "1"));
+    db.sql("create database legacy encoding 'SQL_ASCII' template template0");
+    let from = db.lsn();
+    // \351 is é in Latin-1.
+    let script = r#"create table plain as select 1;
+        select format(E'create table "caf\351" as select 1'), format(E'create database "th\351"'),
+               'begin', format(E'prepare transaction \'\351\''), format(E'commit prepared \'\351\'') \gexec"#;
+    db.psql().args(["-d", "legacy"]).env("PGCLIENTENCODING", "SQL_ASCII").ok_with(script);
+    for route in ROUTES {
+        let report = via(route, "analyze", &db).arg(format!("--from={from}")).json();
+        let rows = report["relations"].as_array().unwrap();
+        for name in ["public.plain", "public.\"caf\u{fffd}\""] {
+            let is_it = |row: &Value| row["database"] == "legacy" && row["name"] == name;
+            assert!(rows.iter().any(is_it), "{route}: no {name}");
+        }
+        assert_eq!(Stats::of(&report).get("Transaction/PREPARE").records, 1, "{route}");
+    }
+}
+
+#[test]
 fn names_are_read_while_ddl_holds_its_lock() {
-    let db = server(18);
+    let db = server(newest());
     let locator = db.locator("t");
     let mut ddl = db.psql().stdin(Stdio::piped()).spawn().unwrap();
     writeln!(
@@ -192,7 +258,7 @@ fn names_are_read_while_ddl_holds_its_lock() {
 
 #[test]
 fn wal_in_files_takes_names_only_from_its_own_cluster() {
-    let db = server(18);
+    let db = server(newest());
     let wal = db.capture(|| db.sql("insert into t values (1)"));
     let saved = db.dir().join("names.json");
     let offline = || waltax(["analyze"]).args(wal.args());
@@ -211,7 +277,7 @@ fn wal_in_files_takes_names_only_from_its_own_cluster() {
     std::fs::write(&saved, text.replace("\"format_version\": 1", "\"format_version\": 2")).unwrap();
     assert_refused(&offline().arg("--catalog").arg(&saved).run(), "format_version 2");
 
-    let stranger = Cluster::builder(18).own_identity().start();
+    let stranger = Cluster::builder(newest()).own_identity().start();
     assert_refused(&from_server(&stranger).run(), "system identifier");
     waltax(["catalog", "-o"]).arg(&saved).on(&stranger).text();
     assert_refused(&offline().arg("--catalog").arg(&saved).run(), "system identifier");

@@ -3,7 +3,7 @@
 use super::{
     ROUTES, assert_refused, between, interrupt, majors, prepare, server, start_watching, via,
 };
-use crate::support::{Cluster, Counts, Run, Stats, installed, wait_until, waltax};
+use crate::support::{Cluster, Counts, Run, Stats, installed, newest, wait_until, waltax};
 
 /// Records of every size, one of them longer than any range that is asked for, with switches between.
 const WORKLOAD: &str = "
@@ -118,7 +118,7 @@ fn a_standby_is_read_up_to_its_replay_and_across_its_promotion() {
 
 #[test]
 fn a_standby_can_be_watched() {
-    let primary = server(18);
+    let primary = server(newest());
     let standby = primary.standby();
     standby.catch_up(&primary);
     for (id, route) in (1..).zip(ROUTES) {
@@ -174,7 +174,7 @@ fn the_printed_statements_are_all_that_a_plain_role_needs() {
 
 #[test]
 fn pg_walinspect_may_live_in_any_schema_and_needs_one_connection() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     db.sql(
         r#"create schema "My tools"; create extension pg_walinspect schema "My tools";
            create role ann login connection limit 1 in role pg_read_server_files;

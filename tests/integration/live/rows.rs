@@ -10,7 +10,7 @@ use waltax::wal::rmgr::{heap, storage, xact, xlog};
 use waltax::wal::{LsnRange, Record, Rmgr};
 
 use super::{majors, prepare};
-use crate::support::Cluster;
+use crate::support::{Cluster, newest};
 
 const COVERAGE: &str = include_str!("../../../fixtures/wal/workloads/coverage.sql");
 
@@ -136,7 +136,7 @@ fn images_come_back_whole_from_16_on_and_in_bounded_pieces() {
 #[test]
 fn following_a_server_loses_no_record_across_a_restart() {
     for via in [Via::Files, Via::Walinspect] {
-        let db = prepare(Cluster::builder(18));
+        let db = prepare(Cluster::builder(newest()));
         let live = open(&db, via);
         let mut from = live.link().position().unwrap().flushed;
         let mut commits_since = || {

@@ -1,7 +1,7 @@
 //! `-c`: the SQL runs as psql would run it, and its own WAL is shown.
 
 use super::{ROUTES, assert_refused, interrupt, majors, server, spawn, via};
-use crate::support::{Cluster, Run, Stats, wait_until, waltax};
+use crate::support::{Cluster, Run, Stats, newest, wait_until, waltax};
 
 const UPSERT: &str = "insert into hosts as h values (1, now()) on conflict (id)
     do update set seen = excluded.seen where h.seen < now() - interval '1 day'";
@@ -50,7 +50,7 @@ fn records_shows_the_four_upsert_cases() {
 
 #[test]
 fn sql_commits_or_fails_as_it_does_in_psql() {
-    let db = server(18);
+    let db = server(newest());
     let cases: [&[&str]; 9] = [
         &["insert into t values (1); insert into t values (2) -- no semicolon"],
         &["insert into t values (1); insert into t values (1)"],
@@ -83,7 +83,7 @@ fn sql_commits_or_fails_as_it_does_in_psql() {
 
 #[test]
 fn rollback_shows_the_wal_and_keeps_nothing() {
-    let db = server(18);
+    let db = server(newest());
     let trial = |route, sql| via(route, "analyze", &db).args(["--rollback", "-c", sql]);
     for route in ROUTES {
         let types = Stats::of(&trial(route, "insert into t values (1), (2)").json());
@@ -109,7 +109,7 @@ fn wait_for_sleeper(db: &Cluster) {
 
 #[test]
 fn on_a_busy_server_other_transactions_are_counted_apart() {
-    let db = server(18);
+    let db = server(newest());
     db.sql("create table noise (id int); insert into t select generate_series(1, 9)");
     // It has two transactions and two savepoints, and waits in the middle for another session's commit.
     let sql = "begin; update t set note = 'a' where id = 1;
@@ -139,7 +139,7 @@ fn on_a_busy_server_other_transactions_are_counted_apart() {
 
 #[test]
 fn on_a_quiet_server_all_of_the_window_is_the_sqls_own() {
-    let db = server(18);
+    let db = server(newest());
     let sql = "do $$ begin insert into t values (1), (1); exception when unique_violation then null; end $$";
     let report = waltax(["analyze", "-c", sql]).on(&db).json();
     assert_eq!(Stats::of(&report).get("Transaction/ABORT").records, 1);
@@ -148,10 +148,34 @@ fn on_a_quiet_server_all_of_the_window_is_the_sqls_own() {
 
 #[test]
 fn an_interrupt_cancels_the_sql() {
-    let db = server(18);
+    let db = server(newest());
     let child =
         spawn(waltax(["stats", "-c", "insert into t values (1); select pg_sleep(600)"]).on(&db));
     wait_for_sleeper(&db);
     assert_refused(&interrupt(child), "canceling statement");
     assert_eq!(db.number("select count(*) from t"), 0);
+}
+
+#[test]
+fn times_and_dates_mean_what_they_do_in_psql() {
+    let db = server(newest());
+    let variables = [("PGTZ", "Asia/Kolkata"), ("PGDATESTYLE", "SQL, DMY")];
+    let insert = |id| format!("insert into t values ({id}, '02/01/2027 12:00'::timestamptz)");
+    db.psql().envs(variables).ok_with(&insert(1));
+    let mut command = waltax(["stats", "-c", &insert(2)]).on(&db);
+    command.0.envs(variables);
+    command.text();
+    assert_eq!(db.sql("select count(*), note from t group by note"), "2|02/01/2027 12:00:00 IST");
+}
+
+#[test]
+fn of_psqls_own_commands_only_those_of_pg_dump_pass() {
+    let db = server(newest());
+    let run = |sql| waltax(["stats", "-c", sql]).on(&db).run();
+    assert_refused(
+        &run("insert into t values (1);\n\n\\connect other"),
+        "line 3: \\connect needs psql",
+    );
+    let dump = run("\\restrict k3y\ninsert into t values (2, '\\N');\n\\unrestrict k3y\n");
+    assert_eq!((dump.code, db.sql("table t").as_str()), (Some(0), "2|\\N"), "{dump:#?}");
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::connecting::{connects, write_private};
-use crate::support::{Cluster, Run, isolated};
+use crate::support::{Cluster, Run, isolated, newest};
 
 const MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 
@@ -35,7 +35,7 @@ struct Secured {
 impl Secured {
     /// `plain` may connect only without TLS, `secure` only with it, and `holder` only with a certificate.
     fn start() -> Secured {
-        let db = Cluster::builder(18).tcp().create();
+        let db = Cluster::builder(newest()).tcp().create();
         certificate(db.dir(), "root", "root", None, "");
         certificate(db.dir(), "stranger", "root", None, "");
         db.write_file("root.crt", fs::read(db.dir().join("root.crt")).unwrap());
@@ -106,7 +106,9 @@ fn each_sslmode_encrypts_and_verifies_as_in_psql() {
     assert!(
         server.connects("user=secure channel_binding=require ssl_max_protocol_version=TLSv1.2")
     );
-    assert!(server.connects("user=secure sslmode=require sslnegotiation=direct"));
+    let has_direct = server.db.postgres.major >= 17;
+    assert!(!has_direct || server.connects("user=secure sslmode=require sslnegotiation=direct"));
+    assert!(!server.connects("user=plain sslnegotiation=direct"));
     assert!(!server.connects("user=plain channel_binding=require"));
     assert!(!server.connects("user=secure sslrootcert=system"));
     assert!(!server.connects("user=secure sslrootcert=system sslmode=require"));

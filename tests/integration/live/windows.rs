@@ -3,7 +3,7 @@
 use super::{
     ROUTES, around_psql, assert_refused, interrupt, majors, prepare, server, start_watching, via,
 };
-use crate::support::{Cluster, Stats, waltax};
+use crate::support::{Cluster, Stats, newest, waltax};
 
 #[test]
 fn an_idle_server_gives_an_empty_window_and_is_not_written_to() {
@@ -115,7 +115,7 @@ fn asynchronous_commits_are_waited_for() {
 #[test]
 fn a_flush_marker_is_written_only_when_needed_and_is_not_counted() {
     let db = prepare(
-        Cluster::builder(18)
+        Cluster::builder(newest())
             .set("wal_writer_delay", "10s")
             .set("wal_level", "minimal")
             .set("max_wal_senders", "0"),
@@ -149,7 +149,7 @@ fn a_flush_marker_is_written_only_when_needed_and_is_not_counted() {
 
 #[test]
 fn a_command_keeps_its_environment_and_its_status_is_reported() {
-    let db = server(18);
+    let db = server(newest());
     let host = db.dir().to_str().unwrap();
     let wrap = |script| {
         let connection = ["-h", host, "-d", "postgres", "-U", "postgres"];
@@ -178,7 +178,7 @@ fn a_command_keeps_its_environment_and_its_status_is_reported() {
 
 #[test]
 fn with_no_window_the_last_256_mb_are_read() {
-    let db = Cluster::builder(18).set("wal_init_zero", "off").start();
+    let db = Cluster::builder(newest()).set("wal_init_zero", "off").start();
     db.sql("create extension pg_walinspect; create table t (id int)");
     db.sql(&"insert into t values (1); select pg_switch_wal();".repeat(18));
     db.sql("insert into t values (1)");
@@ -190,7 +190,7 @@ fn with_no_window_the_last_256_mb_are_read() {
 
 #[test]
 fn times_are_found_on_the_server() {
-    let db = server(18);
+    let db = server(newest());
     let now = || db.sql("select to_json(clock_timestamp()) #>> '{}'");
     db.sql("insert into t select generate_series(1, 20000)");
     let from = now();
@@ -209,7 +209,7 @@ fn times_are_found_on_the_server() {
 
 #[test]
 fn windows_that_contradict_each_other_are_refused() {
-    let db = server(18);
+    let db = server(newest());
     for arguments in [
         ["--duration=1s", "--last=1s"],
         ["-cselect 1", "--duration=1s"],

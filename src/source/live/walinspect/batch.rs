@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 
 use super::{blocks, description};
-use crate::pg::{self, lsn_at, query, xid_at};
+use crate::pg::{self, lsn_at, query, text_at, xid_at};
 use crate::source::Row;
 use crate::source::live::Link;
 use crate::wal::{
@@ -125,7 +125,8 @@ impl Batch {
         let (first_block, main_start) = (self.blocks.len(), self.mains.len());
         blocks::parse(text(column::BLOCKS)?, &mut self.blocks)
             .with_context(|| unknown("a block reference"))?;
-        let (own_blocks, described) = (&mut self.blocks[first_block..], text(column::DESCRIPTION)?);
+        let own_blocks = &mut self.blocks[first_block..];
+        let described = &text_at(row, column::DESCRIPTION)?;
         blocks::infer(kind, len, main_len, described, own_blocks);
         let mut info = kind.opcode()
             | description::rebuild(self.version, kind, xid, described, &mut self.mains);

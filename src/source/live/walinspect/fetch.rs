@@ -18,6 +18,8 @@ const FIRST_SPAN: u64 = 64 << 10;
 const LARGEST_SPAN: u64 = 2 << 20;
 /// Images come back as whole pages, however small they were in the WAL.
 const IMAGES_PER_QUERY: usize = 1024;
+/// It raises "could not find a valid record after", which has no error code of its own.
+const FINDS_FIRST_RECORD: &str = "InitXLogReaderState";
 
 pub struct Queries {
     records: String,
@@ -151,7 +153,7 @@ impl<'a> Cursor<'a> {
             // No record starts in the padding after a SWITCH or inside the last record, and the
             // WAL writer, which flushes whole pages, may have flushed only the start of one.
             Some(error)
-                if error.to_string().starts_with("could not find a valid record after")
+                if error.routine() == Some(FINDS_FIRST_RECORD)
                     && (!followed_record || layout.page_start(self.end) == self.end) =>
             {
                 None

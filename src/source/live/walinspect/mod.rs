@@ -17,8 +17,8 @@ use anyhow::{Result, ensure};
 
 use self::batch::{Batch, Kinds};
 use self::fetch::{Cursor, Fetched, Queries};
-use super::link::{Link, lock};
-use crate::source::{Row, Rows};
+use super::Link;
+use crate::source::{Row, Rows, lock};
 use crate::wal::{Lsn, LsnRange};
 
 /// The memory for records that are copied while a window is watched. Images get the first half.
