@@ -37,28 +37,37 @@ pub fn worth_opening<T>(mut tars: Vec<(String, T)>) -> Vec<(String, T)> {
     tars
 }
 
-/// A plain tar on disk is read in place. Any other cannot be read out of order, so its segments
-/// are copied to a temporary file that has no name and goes when the process does.
+/// A plain tar on disk is read in place. Any other cannot be read out of order, and neither can a
+/// sparse member, so those are copied to a temporary file that has no name and goes with the process.
 pub fn list(tar: &Packed, on_disk: Option<&Path>, listing: &mut Listing) -> anyhow::Result<()> {
     let cannot_read = || format!("cannot read {}", tar.path);
-    if let Some(path) = on_disk.filter(|_| tar.is_seekable()) {
-        let file = Arc::new(File::open(path).with_context(cannot_read)?);
-        return list_members(&tar.path, &*file, Archive::entries_with_seek, listing, |member| {
-            Ok(Slice { file: file.clone(), start: member.raw_file_position(), len: member.size() })
-        });
-    }
     let no_room = || format!("cannot unpack {}; set TMPDIR to a folder with room", tar.path);
-    let spill = match &listing.spill {
-        Some(spill) => spill.clone(),
-        None => listing.spill.insert(Arc::new(tempfile::tempfile().with_context(no_room)?)).clone(),
+    let mut spill = listing.spill.take();
+    let outcome = if let Some(path) = on_disk.filter(|_| tar.is_seekable()) {
+        let file = Arc::new(File::open(path).with_context(cannot_read)?);
+        list_members(&tar.path, &*file, Archive::entries_with_seek, listing, |member| {
+            if member.header().entry_type().is_gnu_sparse() {
+                return spill_member(member, &mut spill).with_context(no_room);
+            }
+            Ok(Slice { file: file.clone(), start: member.raw_file_position(), len: member.size() })
+        })
+    } else {
+        let content = tar.open(0, u64::MAX).with_context(cannot_read)?;
+        list_members(&tar.path, content, Archive::entries, listing, |member| {
+            spill_member(member, &mut spill).with_context(no_room)
+        })
     };
-    let content = tar.open(0, u64::MAX).with_context(cannot_read)?;
-    let mut end = spill.metadata()?.len();
-    list_members(&tar.path, content, Archive::entries, listing, |member| {
-        let start = end;
-        end += copy_member(member, &*spill).with_context(no_room)?;
-        Ok(Slice { file: spill.clone(), start, len: end - start })
-    })
+    listing.spill = spill;
+    outcome
+}
+
+fn spill_member(member: &mut impl Read, spill: &mut Option<Arc<File>>) -> io::Result<Slice> {
+    let file = match spill {
+        Some(file) => file.clone(),
+        None => spill.insert(Arc::new(tempfile::tempfile()?)).clone(),
+    };
+    let start = file.metadata()?.len();
+    Ok(Slice { len: copy_member(member, &*file)?, file, start })
 }
 
 pub fn list_in_memory(origin: &str, packed: &[u8], listing: &mut Listing) -> anyhow::Result<()> {
@@ -83,7 +92,8 @@ fn list_members<R: Read, S: SegmentBytes + 'static>(
         let Ok(mut member) = member.map_err(|error| outcome = Err(error)) else { break };
         ration.set(member.size().saturating_add(MAX_HEADER_BYTES));
         let path = format!("{tar}/{}", String::from_utf8_lossy(&member.path_bytes()));
-        if let Some(role) = name::role(&path).filter(|_| member.header().entry_type().is_file()) {
+        let kind = member.header().entry_type();
+        if let Some(role) = name::role(&path).filter(|_| kind.is_file() || kind.is_gnu_sparse()) {
             listing.add(role, path, keep(&mut member)?);
         }
     }

@@ -1,6 +1,7 @@
 //! What the real pgBackRest, Barman, pg_receivewal and pg_basebackup write.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use waltax::wal::Lsn;
@@ -8,12 +9,18 @@ use waltax::wal::Lsn;
 use super::expect::{Expect, analyze};
 use super::sample::{Folder, Sample, work};
 use crate::support::{
-    Cluster, Postgres, Run, Stats, Wal, as_server_user, isolated, wait_until, waltax,
+    Cluster, MAJORS, Postgres, Run, Stats, Wal, as_server_user, cannot_run, isolated, need, newest,
+    wait_until, waltax,
 };
 
 /// Debian builds pgBackRest and Barman for its own PostgreSQL.
-fn debian_cluster() -> Cluster {
-    Cluster::builder(Postgres::at("/usr/lib/postgresql/15/bin")).segment_mb(1).create()
+fn debian_cluster(program: &str) -> Cluster {
+    need(program);
+    let mut bins =
+        MAJORS.iter().map(|major| PathBuf::from(format!("/usr/lib/postgresql/{major}/bin")));
+    let bin = bins.find(|bin| bin.join("postgres").exists());
+    let bin = bin.unwrap_or_else(|| cannot_run("Debian's PostgreSQL"));
+    Cluster::builder(Postgres::at(bin)).segment_mb(1).create()
 }
 
 fn start_archiving(db: &Cluster, command: &str) {
@@ -37,7 +44,7 @@ fn window(sample: &Sample) -> [&str; 4] {
 
 #[test]
 fn pgbackrest_plain_and_encrypted() {
-    let db = debian_cluster();
+    let db = debian_cluster("pgbackrest");
     let dir = db.dir().display();
     let settings = format!(
         "[global]\nrepo1-path={dir}/open\nrepo2-path={dir}/secret\n\
@@ -52,7 +59,8 @@ fn pgbackrest_plain_and_encrypted() {
     let sample = archived_work(&db);
     db.crash();
 
-    for path in ["open", "open/archive/shop", "open/archive/shop/15-1"] {
+    let version = format!("open/archive/shop/{}-1", db.postgres.major);
+    for path in ["open", "open/archive/shop", &version] {
         analyze(db.dir().join(path)).args(window(&sample)).expect_complete(&sample.stats());
     }
     analyze(db.dir().join("secret")).expect_refusal(&["encrypted", "--restore-command"]);
@@ -105,7 +113,7 @@ fn stop_and_count(db: &Cluster, start: Lsn) -> Stats {
 
 #[test]
 fn barman_with_its_streaming_folder() {
-    let db = debian_cluster();
+    let db = debian_cluster("barman");
     let home = Folder::new();
     let (dir, user) = (home.path().display(), home.shell("id -un"));
     let settings = format!(
@@ -135,7 +143,7 @@ fn barman_with_its_streaming_folder() {
 
 #[test]
 fn pg_receivewal_running_and_stopped() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     let methods = ["none", "gzip", "lz4"];
     let folders = methods.map(|_| Folder::new());
     let mut receivers = [0, 1, 2].map(|at| Receiver::into(&db, folders[at].path(), methods[at]));
@@ -145,7 +153,7 @@ fn pg_receivewal_running_and_stopped() {
     let flushed = format!("select count(*) from pg_stat_replication where flush_lsn >= '{end}'");
     wait_until("all is flushed", || db.number(&flushed) == 3);
 
-    let so_far = Wal::at(18, db.wal_dir()).stats_between(start..end);
+    let so_far = Wal::at(newest(), db.wal_dir()).stats_between(start..end);
     for folder in &folders {
         assert!(folder.shell("ls").ends_with(".partial"));
         analyze(folder.path())
@@ -161,7 +169,7 @@ fn pg_receivewal_running_and_stopped() {
 
 #[test]
 fn pg_basebackup_as_tar() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     for (options, tar) in [
         ("--wal-method=stream", "pg_wal.tar"),
         ("--wal-method=stream --compress=gzip:1", "pg_wal.tar.gz"),
@@ -178,7 +186,7 @@ fn pg_basebackup_as_tar() {
         for name in names.lines() {
             fs::copy(db.wal_dir().join(name), clean.join(name)).unwrap();
         }
-        let stats = Wal::at(18, clean.path()).stats();
+        let stats = Wal::at(newest(), clean.path()).stats();
         analyze(backup.path()).expect_complete(&stats);
         analyze(backup.join(tar)).expect_complete(&stats);
     }

@@ -6,7 +6,7 @@ use waltax::wal::Lsn;
 
 use super::expect::{Expect, Problem, analyze};
 use super::sample::{Folder, PAGE, SAMPLE, SEGMENT, piped};
-use crate::support::{Cluster, waltax};
+use crate::support::{Cluster, newest, waltax};
 
 /// Harms `bytes` of one segment, stored plain and compressed, and expects one problem there.
 #[track_caller]
@@ -183,7 +183,7 @@ fn a_last_segment_that_is_not_wal() {
 
 #[test]
 fn a_damaged_length_on_the_last_written_page() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     let wal = db.capture(|| db.sql(&"select pg_current_xact_id();\n".repeat(20)));
     let (whole, segment) = (wal.stats().total().records, &wal.segments()[0]);
     let mut bytes = std::fs::read(segment).unwrap();

@@ -8,6 +8,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::targets;
+use crate::support::need;
 
 const CASES: u32 = 400;
 
@@ -46,6 +47,7 @@ fn harmed(mut input: Vec<u8>, harms: Vec<(Index, Harm)>) -> Vec<u8> {
 
 #[test]
 fn no_input_breaks_a_fuzz_target() {
+    ["zstd", "lz4", "bzip2", "xz", "brotli"].into_iter().for_each(need);
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/wal");
     for target in targets::TARGETS {
         let seeds = (target.seeds)(&fixtures);

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use super::expect::{Expect, Problem, analyze};
 use super::sample::{Folder, PAGE, SAMPLE, SEGMENT, Sample, piped, work};
-use crate::support::{Cluster, Wal, waltax};
+use crate::support::{Cluster, Wal, need, newest, waltax};
 
 #[test]
 fn an_archive_command_folder_with_leftovers() {
@@ -87,7 +87,7 @@ fn the_same_segment_twice_even_if_one_copy_is_cut() {
 
 #[test]
 fn a_running_data_directory_with_recycled_and_preallocated_files() {
-    let db = Cluster::builder(18).segment_mb(1).set("wal_keep_size", "0").start();
+    let db = Cluster::builder(newest()).segment_mb(1).set("wal_keep_size", "0").start();
     work(&db, 2);
     db.sql("create table big as select repeat('x', 900) from generate_series(1, 6000); checkpoint");
     db.sql("checkpoint");
@@ -96,7 +96,7 @@ fn a_running_data_directory_with_recycled_and_preallocated_files() {
     // With the server gone, no background record can follow the switch.
     db.crash();
 
-    let files = Wal::at(18, db.wal_dir()).segments();
+    let files = Wal::at(newest(), db.wal_dir()).segments();
     let is_current = |path: &&std::path::PathBuf| {
         let segment = super::sample::Segment::read(path);
         segment.name.ends_with(&format!("{:08X}", segment.span.start.0 >> 20))
@@ -105,7 +105,7 @@ fn a_running_data_directory_with_recycled_and_preallocated_files() {
     for path in files.iter().take_while(is_current) {
         std::fs::copy(path, clean.path().join(path.file_name().unwrap())).unwrap();
     }
-    let sample = Sample::of(&Wal::at(18, clean.path()));
+    let sample = Sample::of(&Wal::at(newest(), clean.path()));
     assert!(sample.segments.len() < files.len(), "some files are recycled");
 
     db.write_file(&format!("pg_wal/{}", sample.last().name_after(40)), vec![0; SEGMENT]);
@@ -142,6 +142,7 @@ fn cloudnativepg() {
 
 #[test]
 fn tar_members_in_any_order() {
+    ["zstd", "lz4"].into_iter().for_each(need);
     let folder = SAMPLE.folder();
     folder.shell(
         "mkdir tars; tar cf tars/wal.tar $(ls -r 0*); cd tars
@@ -159,6 +160,21 @@ fn a_tar_of_a_compressed_archive() {
     folder.shell("tar cf plain.tar a; tar czf packed.tar.gz a");
     analyze(folder.join("plain.tar")).expect_complete(&SAMPLE.stats());
     analyze(folder.join("packed.tar.gz")).expect_complete(&SAMPLE.stats());
+}
+
+#[test]
+fn sparse_tar_members() {
+    let (folder, last) = (SAMPLE.folder(), &SAMPLE.last().name);
+    // The zeros after the switch become a hole, as on a file system that compresses.
+    folder.shell(&format!(
+        "cp --sparse=always {last} copy; mv copy {last}
+         tar c --sparse --format=gnu 0* > wal.tar; gzip -1k wal.tar"
+    ));
+    let size = folder.join("wal.tar").metadata().unwrap().len();
+    assert!(size < (SAMPLE.segments.len() * SEGMENT) as u64, "no member is sparse");
+    for name in ["wal.tar", "wal.tar.gz"] {
+        analyze(folder.join(name)).expect_complete(&SAMPLE.stats());
+    }
 }
 
 #[test]

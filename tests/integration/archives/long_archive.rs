@@ -7,7 +7,7 @@ use std::path::Path;
 use crc_fast::{CrcAlgorithm, Digest};
 use jiff::Timestamp;
 
-use crate::support::Cluster;
+use crate::support::{Cluster, newest};
 
 const SEGMENT: u64 = 1 << 20;
 const FIRST_RECORD: usize = 40;
@@ -25,7 +25,7 @@ pub fn name(index: u64) -> String {
 
 /// Writes `count` zstd segments.
 pub fn write_archive(folder: &Path, count: u64) {
-    let db = Cluster::builder(18)
+    let db = Cluster::builder(newest())
         .segment_mb(1)
         .set("wal_level", "minimal")
         .set("max_wal_senders", "0")

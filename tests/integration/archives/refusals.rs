@@ -2,7 +2,7 @@
 
 use super::expect::{Expect, analyze};
 use super::sample::{Folder, SAMPLE, SEGMENT, Sample, piped, work};
-use crate::support::Cluster;
+use crate::support::{Cluster, newest};
 
 fn with_magic(magic: u16) -> Folder {
     SAMPLE.folder_of(|_, segment| {
@@ -73,7 +73,7 @@ fn encrypted_files() {
 
 #[test]
 fn two_clusters() {
-    let db = Cluster::builder(18).segment_mb(1).own_identity().start();
+    let db = Cluster::builder(newest()).segment_mb(1).own_identity().start();
     let other = Sample::of(&db.capture(|| work(&db, 5)));
     let system_id = db.sql("select system_identifier from pg_control_system()");
 

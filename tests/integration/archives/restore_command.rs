@@ -55,6 +55,8 @@ fn a_missing_segment_is_a_gap_and_not_the_end() {
 fn refusals_name_the_cause_and_never_the_command() {
     let folder = SAMPLE.folder();
     waltax(["analyze", "--restore-command", "cp %f %p"]).expect_refusal(&["cannot list", "--from"]);
+    waltax(["analyze", "--restore-command", "cp %f %p", "--last=1h"])
+        .expect_refusal(&["--from", "--last"]);
     restore(&folder, "cp %f here").expect_refusal(&["%f and %p"]);
     restore(&folder, "true %f %p").expect_refusal(&["wrote nothing"]);
     restore(&folder, "no-such-program %f %p").expect_refusal(&["no-such-program", "127"]);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use super::expect::{Expect, Problem};
-use super::s3_server::{S3Server, SECRET};
+use super::expect::{Expect, Problem, analyze};
+use super::s3_server::{S3Server, SECRET, variables};
 use super::sample::{Folder, SAMPLE, piped};
 use crate::support::{Run, isolated};
 
@@ -22,7 +22,7 @@ fn what_barman_cloud_uploads() {
     let server = S3Server::start(root.path());
     for (segment, method) in SAMPLE.segments.iter().zip(["--gzip", "--bzip2"]) {
         isolated("barman-cloud-wal-archive")
-            .envs(server.env())
+            .envs(variables(&server.endpoint))
             .env("HOME", source.path())
             .args([method, "--endpoint-url", &server.endpoint, "s3://backups/prod", "shop"])
             .arg(source.join(&segment.name))
@@ -122,6 +122,32 @@ fn refusals_never_show_the_secret() {
     ] {
         assert!(!message.contains(SECRET), "{message}");
     }
+}
+
+#[test]
+fn empty_variables_are_not_set() {
+    let root = bucket();
+    let server = S3Server::start(root.path());
+    let command = server.analyze("s3://backups").env("AWS_ENDPOINT_URL_S3", "");
+    command.env("AWS_SESSION_TOKEN", "").env("AWS_REGION", "").expect_complete(&SAMPLE.stats());
+}
+
+/// rclone knows no session tokens, so this is AWS's answer from a socket of the test's own.
+#[test]
+fn an_expired_token_is_never_shown() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        let (mut client, _) = listener.accept()?;
+        assert!(client.read(&mut [0; 4096])? > 0);
+        let body = "<Error><Code>ExpiredToken</Code><Message>The provided token has expired.\
+                    </Message><Token-0>hunter2</Token-0></Error>";
+        write!(client, "HTTP/1.1 400 Bad Request\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+    });
+    let mut command = analyze("s3://backups").env("AWS_SESSION_TOKEN", "hunter2");
+    command.0.envs(variables(&url));
+    let message = command.expect_refusal(&["ExpiredToken: The provided token has expired"]);
+    assert!(!message.contains("hunter2"), "{message}");
 }
 
 /// The metadata service here is a loopback socket of the test's own.

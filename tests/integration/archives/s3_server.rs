@@ -9,6 +9,17 @@ use crate::support::{Waltax, isolated, tools_dir, wait_until, waltax};
 
 pub const SECRET: &str = "s3cr3t-for-tests";
 
+/// What points a client at `endpoint`, and nowhere else.
+pub fn variables(endpoint: &str) -> [(&'static str, &str); 5] {
+    [
+        ("AWS_ACCESS_KEY_ID", "tester"),
+        ("AWS_SECRET_ACCESS_KEY", SECRET),
+        ("AWS_ENDPOINT_URL", endpoint),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("NO_PROXY", "127.0.0.1"),
+    ]
+}
+
 pub struct S3Server {
     pub endpoint: String,
     server: Child,
@@ -25,7 +36,7 @@ impl S3Server {
             .env("HOME", home.path())
             .stderr(File::create(home.join("log")).unwrap())
             .spawn()
-            .expect("rclone, which tests/run installs");
+            .unwrap();
         let log = home.join("log");
         let mut started = S3Server { endpoint: String::new(), server, _home: home };
         wait_until("the S3 server listens", || {
@@ -37,19 +48,9 @@ impl S3Server {
         started
     }
 
-    pub fn env(&self) -> [(&'static str, &str); 5] {
-        [
-            ("AWS_ACCESS_KEY_ID", "tester"),
-            ("AWS_SECRET_ACCESS_KEY", SECRET),
-            ("AWS_ENDPOINT_URL", &self.endpoint),
-            ("AWS_EC2_METADATA_DISABLED", "true"),
-            ("NO_PROXY", "127.0.0.1"),
-        ]
-    }
-
     pub fn analyze(&self, url: &str) -> Waltax {
         let mut command = waltax(["analyze", url]);
-        command.0.envs(self.env());
+        command.0.envs(variables(&self.endpoint));
         command
     }
 }

@@ -10,19 +10,26 @@ use std::sync::LazyLock;
 use tempfile::TempDir;
 use waltax::wal::Lsn;
 
-pub use super::targets::piped;
-use crate::support::{Cluster, Counts, Run, Stats, Wal};
+use crate::support::{Cluster, Counts, Run, Stats, Wal, need, newest};
 
 pub const PAGE: usize = 8192;
 pub const SEGMENT: usize = 1 << 20;
 
 /// Six or more segments of 1 MB. Records cross from one to the next, and a switch ends the last.
 pub static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     let sample = Sample::of(&db.capture(|| work(&db, 5)));
     assert!(sample.segments.len() >= 6);
     sample
 });
+
+/// What a shell command makes of `input`.
+pub fn piped(command: &str, input: &[u8]) -> Vec<u8> {
+    if command != "snappy" {
+        need(command.split(' ').next().unwrap());
+    }
+    super::targets::piped(command, input)
+}
 
 /// Writes a little over `megabytes` of rows, index entries, images and commits.
 pub fn work(db: &Cluster, megabytes: u32) {

@@ -4,7 +4,7 @@ use waltax::wal::Lsn;
 
 use super::expect::{Expect, analyze};
 use super::sample::{Folder, PAGE, SAMPLE, SEGMENT, Sample, piped, work};
-use crate::support::{Cluster, Run, Wal, as_server_user, waltax};
+use crate::support::{Cluster, MAJORS, Run, Wal, as_server_user, installed, newest, waltax};
 
 fn emit(db: &Cluster, bytes: usize) {
     db.sql(&format!("select pg_logical_emit_message(true, 'test', repeat('x', {bytes}))"));
@@ -28,7 +28,7 @@ fn a_start_and_an_end_inside_a_record() {
 
 #[test]
 fn a_record_longer_than_several_segments() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     let sample = Sample::of(&db.capture(|| emit(&db, 4 << 20)));
     expect_complete_plain_and_packed(&sample);
 
@@ -40,7 +40,7 @@ fn a_record_longer_than_several_segments() {
 
 #[test]
 fn early_switches() {
-    let db = Cluster::builder(13).segment_mb(1).start();
+    let db = Cluster::builder(installed(MAJORS)[0]).segment_mb(1).start();
     let sample = Sample::of(&db.capture(|| {
         for bytes in [1, 9000, 100] {
             emit(&db, bytes);
@@ -54,7 +54,7 @@ fn early_switches() {
 
 #[test]
 fn a_continuation_that_crash_recovery_overwrote() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     let sample = Sample::of(&db.capture(|| {
         emit(&db, 1 << 20);
         let unflushed = db.sql("select pg_walfile_name(pg_current_wal_insert_lsn())");
@@ -69,7 +69,7 @@ fn a_continuation_that_crash_recovery_overwrote() {
 
 #[test]
 fn names_that_cross_a_log_id() {
-    let db = Cluster::builder(18).segment_mb(1).create();
+    let db = Cluster::builder(newest()).segment_mb(1).create();
     as_server_user(db.postgres.command("pg_resetwal"))
         .arg("--next-wal-file=000000010000000000000FFF")
         .arg(db.data_dir())
@@ -83,9 +83,10 @@ fn names_that_cross_a_log_id() {
 #[test]
 fn segments_of_up_to_a_gigabyte() {
     for megabytes in [16, 1024] {
-        let sparse = "--set=wal_init_zero=off";
-        let db = Cluster::builder(18).segment_mb(megabytes).initdb(sparse).start();
-        let mut wal = Wal::at(18, db.wal_dir());
+        // initdb takes settings from 16 on.
+        let (major, sparse) = (installed(16..=18)[0], "--set=wal_init_zero=off");
+        let db = Cluster::builder(major).segment_mb(megabytes).initdb(sparse).start();
+        let mut wal = Wal::at(major, db.wal_dir());
         let start = db.lsn();
         work(&db, 1);
         wal.range = Some(start..db.lsn());
@@ -112,7 +113,7 @@ fn a_neon_timeline_that_starts_in_mid_segment() {
 
 #[test]
 fn a_window_that_starts_in_the_padding_after_a_switch() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     let sample = Sample::of(&db.capture(|| {
         emit(&db, 100);
         db.sql("select pg_switch_wal()");

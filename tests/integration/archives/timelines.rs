@@ -7,7 +7,7 @@ use waltax::wal::Lsn;
 
 use super::expect::{Expect, Problem, analyze};
 use super::sample::{Folder, Sample, piped, stats_of, work};
-use crate::support::{Cluster, Stats, Wal, waltax};
+use crate::support::{Cluster, Stats, Wal, newest, waltax};
 
 struct Branch {
     wal: Sample,
@@ -23,7 +23,7 @@ struct Tree {
 
 static TREE: LazyLock<Tree> = LazyLock::new(|| {
     let primary =
-        Cluster::builder(18).segment_mb(1).set("recovery_target_timeline", "current").start();
+        Cluster::builder(newest()).segment_mb(1).set("recovery_target_timeline", "current").start();
     let standbys = [primary.standby(), primary.standby()];
     let start = primary.lsn();
     let second = promote(&primary, &standbys[0], 2);

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::ensure;
 use tempfile::TempDir;
 
 use crate::source::archive::stored::Slice;
+use crate::source::lock;
 use crate::wal::SegmentName;
 
 /// Enough for every segment that the search for the end of a large archive fetches.
@@ -49,11 +50,11 @@ impl RestoreCommand {
     }
 
     pub fn fetch(&self, name: &str) -> io::Result<Slice> {
-        if let Some((_, file)) = self.kept().iter().find(|(kept, _)| kept == name) {
+        if let Some((_, file)) = lock(&self.kept).iter().find(|(kept, _)| kept == name) {
             return Ok(file.clone());
         }
         let file = self.run(name)?;
-        let mut kept = self.kept();
+        let mut kept = lock(&self.kept);
         kept.push((name.to_owned(), file.clone()));
         // The scan moves forward, so of the others the lowest name is needed least.
         while kept.len() > KEPT_FILES || kept.iter().map(|it| it.1.len).sum::<u64>() > KEPT_BYTES {
@@ -61,10 +62,6 @@ impl RestoreCommand {
             kept.remove(lowest.unwrap_or(0));
         }
         Ok(file)
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Vec<(String, Slice)>> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn run(&self, name: &str) -> io::Result<Slice> {

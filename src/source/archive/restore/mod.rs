@@ -29,8 +29,8 @@ pub fn list(
     listing: &mut Listing,
 ) -> anyhow::Result<()> {
     let from = from.context(
-        "a restore command cannot list its archive; \
-         name the first segment, as in --from 000000010000000000000001",
+        "a restore command cannot list its archive; name a segment to start from, as in \
+         --from 000000010000000000000001. Any earlier one will do beside --last",
     )?;
     let command = Arc::new(RestoreCommand::new(template, from)?);
     let (layout, start) = first_segment(&command, from)?;

@@ -1,5 +1,7 @@
 //! An S3 client, set up from the usual `AWS_*` variables.
 
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -16,16 +18,22 @@ pub fn connect(bucket: &str, instance_credentials: bool) -> anyhow::Result<Amazo
         !bucket.is_empty() && bucket.bytes().all(is_name),
         "an S3 URL looks like s3://BUCKET/PREFIX; keys and the endpoint go in AWS_* variables"
     );
-    let mut builder = AmazonS3Builder::from_env()
+    // The library's limits on time run from a download's start, however well it goes, and would
+    // stop or never retry a long one. `patiently` limits stalls instead.
+    let retry = RetryConfig {
+        max_retries: MAX_RETRIES,
+        retry_timeout: Duration::MAX,
+        ..Default::default()
+    };
+    let mut builder = from_variables()
         .with_bucket_name(bucket)
-        .with_retry(RetryConfig { max_retries: MAX_RETRIES, ..RetryConfig::default() })
-        // This limits a whole download, however well it goes. `patiently` limits stalls instead.
+        .with_retry(retry)
         .with_config(Key::Client(ClientConfigKey::Timeout), "24h");
     let setting = |key| builder.get_config_value(&key);
     let has = |key| setting(key).is_some();
 
     // The client panics on text that cannot go in a request.
-    for key in [Key::AccessKeyId, Key::Token, Key::Region, Key::Endpoint, Key::S3Endpoint] {
+    for key in [Key::AccessKeyId, Key::SecretAccessKey, Key::Token, Key::Region] {
         let is_plain = setting(key).is_none_or(|it| it.bytes().all(|byte| byte.is_ascii_graphic()));
         ensure!(is_plain, "{} holds a space or a line end; remove it", key.as_ref().to_uppercase());
     }
@@ -61,12 +69,36 @@ pub fn connect(bucket: &str, instance_credentials: bool) -> anyhow::Result<Amazo
     builder.build().context("cannot set up the S3 client from the AWS_* variables")
 }
 
-/// Gives up on a server that stays silent.
+/// As `AmazonS3Builder::from_env`, but an empty variable is not set, as for AWS's own tools.
+fn from_variables() -> AmazonS3Builder {
+    let setting = |(name, value): (OsString, OsString)| {
+        let name = name.to_str().filter(|name| name.starts_with("AWS_") && !value.is_empty())?;
+        Some((name.to_ascii_lowercase().parse().ok()?, value.into_string().ok()?))
+    };
+    let settings = std::env::vars_os().filter_map(setting);
+    settings.fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value))
+}
+
+/// Every request goes through here, which gives up on a server that stays silent.
 pub async fn patiently<T>(
     request: impl Future<Output = object_store::Result<T>>,
     minutes: u64,
-) -> object_store::Result<T> {
-    tokio::time::timeout(Duration::from_mins(minutes), request)
-        .await
-        .map_err(|late| object_store::Error::Generic { store: "S3", source: late.into() })?
+) -> io::Result<T> {
+    let answer =
+        tokio::time::timeout(Duration::from_mins(minutes), request).await.map_err(|_| {
+            io::Error::new(ErrorKind::TimedOut, format!("S3 did not answer in {minutes} minutes"))
+        })?;
+    answer.map_err(|error| without_secrets(error.into()))
+}
+
+/// The library quotes all of S3's answer, and that repeats the session token if it has expired or
+/// the signature is wrong. Only the code and the message are kept.
+fn without_secrets(error: io::Error) -> io::Error {
+    let text = error.to_string();
+    let element = |tag| text.split_once(tag)?.1.split('<').next();
+    let said = match element("<Code>") {
+        Some(code) => format!("{code}: {}", element("<Message>").unwrap_or_default()),
+        None => text.split('<').next().unwrap_or_default().to_owned(),
+    };
+    io::Error::new(error.kind(), said.trim_end_matches([':', '.', ' ']))
 }

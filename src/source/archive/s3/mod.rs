@@ -3,6 +3,7 @@
 mod client;
 mod object;
 
+use std::io;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
@@ -58,10 +59,10 @@ pub fn list(
 }
 
 /// Lists a level at a time, so that the base backups beside the WAL are never listed.
-async fn find(store: &AmazonS3, prefix: Path) -> object_store::Result<Vec<ObjectMeta>> {
+async fn find(store: &AmazonS3, prefix: Path) -> io::Result<Vec<ObjectMeta>> {
     let is_wanted = |key: &Path| name::role(key.as_ref()).is_some() || name::is_tar(key.as_ref());
     if is_wanted(&prefix) {
-        return Ok(vec![store.head(&prefix).await?]);
+        return Ok(vec![client::patiently(store.head(&prefix), 2).await?]);
     }
     let mut found = Vec::new();
     let mut folders = vec![prefix];
@@ -69,7 +70,7 @@ async fn find(store: &AmazonS3, prefix: Path) -> object_store::Result<Vec<Object
         let mut level = stream::iter(std::mem::take(&mut folders))
             .map(|folder| async move {
                 let list = client::patiently(store.list_with_delimiter(Some(&folder)), 5).await?;
-                object_store::Result::<_>::Ok((folder, list))
+                io::Result::Ok((folder, list))
             })
             .buffer_unordered(CONCURRENT_LISTINGS);
         while let Some((folder, list)) = level.try_next().await? {
@@ -77,7 +78,7 @@ async fn find(store: &AmazonS3, prefix: Path) -> object_store::Result<Vec<Object
                 || list.common_prefixes.iter().chain(list.objects.iter().map(|it| &it.location));
             let is_beside = |other: &str| keys().any(|key| key.filename() == Some(other));
             let is_barren = |key: &Path| name::is_barren(key.filename().unwrap_or(""), is_beside);
-            // A doubled slash in a key is listed as the folder itself.
+            // A key that starts with a slash is listed as the bucket itself.
             let below =
                 list.common_prefixes.iter().filter(|key| **key != folder && !is_barren(key));
             folders.extend(below.cloned());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::{Buf, Bytes};
 use futures_util::stream::{self, BoxStream};
@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
 use super::client::patiently;
-use crate::source::SegmentBytes;
+use crate::source::{SegmentBytes, lock};
 
 const OBJECTS_AHEAD: usize = 8;
 const BYTES_AHEAD: u64 = 96 << 20;
@@ -23,7 +23,7 @@ const OBJECTS_BEHIND: usize = 64;
 /// A shorter read only looks at a header.
 const SCANNED_BYTES: u64 = 1 << 20;
 
-type Chunks = BoxStream<'static, object_store::Result<Bytes>>;
+type Chunks = BoxStream<'static, io::Result<Bytes>>;
 
 pub struct Bucket {
     store: AmazonS3,
@@ -38,7 +38,7 @@ struct Ahead {
     last_opened: Option<usize>,
     /// The first object that is neither opened nor being downloaded.
     next: usize,
-    downloads: BTreeMap<usize, JoinHandle<object_store::Result<Vec<Bytes>>>>,
+    downloads: BTreeMap<usize, JoinHandle<io::Result<Vec<Bytes>>>>,
 }
 
 impl Bucket {
@@ -52,7 +52,7 @@ impl Bucket {
 
     /// Takes the download of `index` if one was started, and starts those that follow.
     fn read_ahead(&self, index: usize) -> Option<Chunks> {
-        let mut ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ahead = lock(&self.ahead);
         let started = ahead.downloads.remove(&index);
         let is_near = |other: usize| other.abs_diff(index) <= OBJECTS_BEHIND;
         ahead.downloads.extract_if(.., |&other, _| !is_near(other)).for_each(|(_, it)| it.abort());
@@ -72,8 +72,8 @@ impl Bucket {
                 ahead.next = next + 1;
             }
         }
-        let chunks = async move |task: JoinHandle<object_store::Result<Vec<Bytes>>>| {
-            object_store::Result::<_>::Ok(stream::iter(task.await??).map(Ok))
+        let chunks = async move |task: JoinHandle<io::Result<Vec<Bytes>>>| {
+            io::Result::Ok(stream::iter(task.await??).map(Ok))
         };
         started.map(|task| stream::once(chunks(task)).try_flatten().boxed())
     }
@@ -81,12 +81,15 @@ impl Bucket {
 
 fn download(store: AmazonS3, key: Path) -> Chunks {
     let response = async move { patiently(store.get(&key), 2).await.map(|it| it.into_stream()) };
-    let body = stream::once(response).try_flatten().boxed();
-    stream::try_unfold(body, async |mut body| {
-        Ok(patiently(body.try_next(), 2).await?.map(|chunk| (chunk, body)))
-    })
-    .fuse()
-    .boxed()
+    let chunks = |body| {
+        stream::try_unfold(
+            body,
+            async |mut body: BoxStream<'static, object_store::Result<Bytes>>| {
+                Ok(patiently(body.try_next(), 2).await?.map(|chunk| (chunk, body)))
+            },
+        )
+    };
+    stream::once(response).map_ok(chunks).try_flatten().fuse().boxed()
 }
 
 pub struct Object {
