@@ -135,25 +135,31 @@ impl OutputArgs {
         rendition: Rendition<'_, R, Row>,
         out: &mut dyn Write,
     ) -> Result<()> {
+        let Rendition { report, rows, page } = rendition;
         if let Some(folder) = &self.charts {
-            save_charts(&(rendition.page)(), folder)?;
+            save_charts(&page(), folder)?;
         }
-        let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let color = self.output.is_none() && !no_color && is_capable_terminal();
-        match format {
-            Format::Json => serde_json::to_writer_pretty(&mut *out, rendition.report)
+        Ok(match format {
+            Format::Json => serde_json::to_writer_pretty(&mut *out, report)
                 .map_err(io::Error::from)
                 .and_then(|()| writeln!(out)),
-            Format::Jsonl => rendition
-                .rows
-                .iter()
-                .try_for_each(|row| writeln!(out, "{}", serde_json::to_string(row)?)),
-            Format::Csv => csv::write(rendition.rows, out),
-            Format::Markdown => markdown::write(&(rendition.page)(), out),
-            Format::Html => html::write(&(rendition.page)(), out),
-            _ => text::write(&(rendition.page)(), color, out),
-        }
-        .map_err(Into::into)
+            Format::Jsonl => {
+                rows.iter().try_for_each(|row| writeln!(out, "{}", serde_json::to_string(row)?))
+            }
+            Format::Csv => csv::write(rows, out),
+            _ => return self.render_page(format, &page(), out),
+        }?)
+    }
+
+    /// For the formats that people read.
+    pub fn render_page(&self, format: Format, page: &Document, out: &mut dyn Write) -> Result<()> {
+        let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        let color = self.output.is_none() && !no_color && is_capable_terminal();
+        Ok(match format {
+            Format::Markdown => markdown::write(page, out),
+            Format::Html => html::write(page, out),
+            _ => text::write(page, color, out),
+        }?)
     }
 
     /// The exit status for `coverage`. Its problems go to standard error, unless the terminal has just shown them.

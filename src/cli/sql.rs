@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::Status;
 use super::input::InputArgs;
-use super::output::{self, Format, OutputArgs, REPORT_FORMATS, Rendition};
+use super::output::{self, Format, OutputArgs, REPORT_FORMATS};
 use crate::tables::{LineFormat, Origin, Query, Table};
 use crate::units;
 
@@ -51,19 +51,12 @@ impl Sql {
             query.run(Origin { scan, catalog: &input.catalog }, self.max_memory)
         })?;
         input.settle(&mut answer.coverage)?;
-        let path = self.output.output.as_deref();
-        match format {
-            Format::Json => output::deliver(path, |out| answer.write_json(out)),
-            Format::Jsonl => {
-                output::deliver(path, |out| LineFormat::Jsonl.write_answer(&answer, out))
-            }
-            Format::Csv => output::deliver(path, |out| LineFormat::Csv.write_answer(&answer, out)),
-            _ => {
-                let page = answer.page()?;
-                let rendition = Rendition { report: &(), rows: &[(); 0], page: &|| page.clone() };
-                self.output.write(format, rendition)
-            }
-        }?;
+        output::deliver(self.output.output.as_deref(), |out| match format {
+            Format::Json => answer.write_json(out),
+            Format::Jsonl => answer.write_lines(LineFormat::Jsonl, out),
+            Format::Csv => answer.write_lines(LineFormat::Csv, out),
+            _ => self.output.render_page(format, &answer.page(), out),
+        })?;
         Ok(self.output.conclude(format, &answer.coverage))
     }
 }

@@ -62,12 +62,15 @@ fn paint(ink: Ink, text: &str, color: bool) -> Cow<'_, str> {
 }
 
 /// `text` with the characters that could drive a terminal, reorder a line or break XML spelled out.
+#[inline]
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| {
         c.is_control()
             || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
     };
-    if !text.contains(is_unsafe) {
+    // Without an early exit, this looks at many bytes at once.
+    let is_plain_ascii = text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
+    if is_plain_ascii || !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
     Cow::Owned(

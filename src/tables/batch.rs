@@ -1,6 +1,7 @@
 //! A run of rows, and the ways to turn one of their fields into a typed column.
 
 use std::hash::Hash;
+use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 use polars::prelude::*;
@@ -21,12 +22,31 @@ impl<Row> Default for Batch<Row> {
     }
 }
 
+impl<Row> Batch<Row> {
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.text.clear();
+    }
+}
+
+/// Takes rows from the batch if it has enough of them.
+pub type Offer<'a, Row> = &'a mut (dyn FnMut(&mut Batch<Row>) -> ControlFlow<()> + Send);
+
+/// How identifiers become labels.
+#[derive(Clone, Copy)]
+pub struct Naming<'a> {
+    pub catalog: &'a Catalog,
+    pub version: Version,
+    /// Whether a column's labels have the same codes in every batch, so that frames can be stacked.
+    /// If not, a batch has just its own labels, whatever other threads are building.
+    pub shares_labels: bool,
+}
+
 /// What a column is built from.
 pub struct Cells<'a, Row> {
     pub column: &'static str,
     pub batch: &'a Batch<Row>,
-    pub catalog: &'a Catalog,
-    pub version: Version,
+    pub naming: Naming<'a>,
 }
 
 type Built = PolarsResult<Series>;
@@ -86,9 +106,11 @@ impl<Row> Cells<'_, Row> {
         field: impl Fn(&Row) -> Option<Key>,
         name: impl Fn(Key) -> Option<Name>,
     ) -> Built {
-        // Categories are found by name, so every batch of a column has the same type.
-        let categories =
-            Categories::new(self.column.into(), "waltax".into(), CategoricalPhysical::U32);
+        let categories = if self.naming.shares_labels {
+            Categories::new(self.column.into(), "waltax".into(), CategoricalPhysical::U32)
+        } else {
+            Categories::random("waltax".into(), CategoricalPhysical::U32)
+        };
         let mapping = categories.mapping();
         let mut known = HashMap::default();
         let mut previous = (None, None);

@@ -45,7 +45,7 @@ pub fn transactions() -> Vec<Definition<Ended>> {
         ("fpi_bytes", |cells| cells.numbers(|ended| ended.fpi_bytes)),
         ("plain_bytes", |cells| cells.numbers(|ended| ended.plain_bytes)),
         ("shape", |cells| {
-            cells.labels(|ended| Some(ended.shape), |shape| Some(shape.name(cells.version)))
+            cells.labels(|ended| Some(ended.shape), |shape| Some(shape.name(cells.naming.version)))
         }),
     ];
     [&own[..], &relation()].concat()
@@ -58,7 +58,9 @@ const RECORD: [Definition<Row>; 10] = [
     ("checkpoint", |cells| cells.labels(|row| row.redo_point, |lsn| Some(lsn.to_string()))),
     ("xid", |cells| cells.numbers(|row| row.xid.into())),
     ("rmgr", |cells| cells.labels(|row| Some(row.kind.rmgr()), |rmgr| Some(rmgr.name()))),
-    ("type", |cells| cells.labels(|row| Some(row.kind), |kind| Some(kind.name(cells.version)))),
+    ("type", |cells| {
+        cells.labels(|row| Some(row.kind), |kind| Some(kind.name(cells.naming.version)))
+    }),
     ("bytes", |cells| cells.numbers(|row| row.bytes.into())),
     ("fpi_bytes", |cells| cells.numbers(|row| row.fpi_bytes.into())),
     ("cause", |cells| cells.labels(|row| row.cause, |cause| Some(cause.name()))),
@@ -91,14 +93,19 @@ fn relation<R: Located>() -> [Definition<R>; 5] {
     [
         ("locator", |cells| named(cells, |_| None)),
         ("database", |cells| {
-            let name = |oid| cells.catalog.database(oid).map_or(oid.to_string(), str::to_owned);
+            let name =
+                |oid| cells.naming.catalog.database(oid).map_or(oid.to_string(), str::to_owned);
             cells.labels(|row| Some(row.locator()?.database), |oid| Some(name(oid)))
         }),
-        ("relation", |cells| named(cells, |file| Some(&cells.catalog.relation(file)?.name))),
+        ("relation", |cells| named(cells, |file| Some(&cells.naming.catalog.relation(file)?.name))),
         ("relation_kind", |cells| {
-            cells.labels(R::locator, |file| Some(kind_name(cells.catalog.relation(file)?.kind)))
+            cells.labels(R::locator, |file| {
+                Some(kind_name(cells.naming.catalog.relation(file)?.kind))
+            })
         }),
-        ("table_name", |cells| named(cells, |file| Some(&cells.catalog.relation(file)?.table))),
+        ("table_name", |cells| {
+            named(cells, |file| Some(&cells.naming.catalog.relation(file)?.table))
+        }),
     ]
 }
 

@@ -2,17 +2,21 @@
 //!
 //! This is the only user of polars. docs/sql.md describes the columns.
 
+mod answer;
 mod batch;
 mod columns;
 mod demand;
+mod lines;
 mod parquet;
+mod pump;
 mod query;
 mod rows;
 mod statement;
 mod table;
-mod values;
+mod value;
 
+pub use answer::Answer;
+pub use lines::LineFormat;
 pub use parquet::write_parquet;
-pub use query::{Answer, Query};
+pub use query::Query;
 pub use table::{Origin, Selection, Table};
-pub use values::LineFormat;

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use polars::prelude::*;
 use polars::sql::{SQLContext, extract_table_identifiers};
 
+use super::answer::Answer;
 use super::demand::{Demand, Probe};
 use super::statement::{self, Prepared};
-use super::table::{Origin, Table};
+use super::table::{Origin, Purpose, Table};
 use crate::report::Coverage;
 use crate::units;
 
@@ -17,11 +18,6 @@ use crate::units;
 pub struct Query {
     statement: Prepared,
     demands: Vec<(Table, Demand)>,
-}
-
-pub struct Answer {
-    pub coverage: Coverage,
-    pub(super) frame: DataFrame,
 }
 
 impl Query {
@@ -76,7 +72,12 @@ impl Query {
     ) -> Result<(DataFrame, Coverage)> {
         let selection = table.select(demand.columns.iter().map(PlSmallStr::as_str))?;
         let mut loaded = selection.empty()?;
-        let coverage = selection.read(origin, &mut |mut frame| {
+        let pass_on = |frame, next: &mut DataFrame| {
+            *next = frame;
+            Ok(())
+        };
+        let coverage = selection.read(origin, Purpose::Query, pass_on, |next| {
+            let mut frame = std::mem::take(next);
             if let Some(filter) = &demand.filter {
                 frame = attempt(&self.statement.sql, || passing(&frame, filter))?;
             }

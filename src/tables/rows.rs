@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 
-use super::batch::Batch;
+use super::batch::{Batch, Offer};
 use crate::analysis::landmarks::Landmarks;
 use crate::report::Coverage;
 use crate::scan::{Collect, Fold, Scan};
@@ -36,9 +36,6 @@ pub struct Wanted {
     pub landmarks: bool,
     pub details: bool,
 }
-
-/// Takes rows from the batch if it has enough of them.
-pub type Offer<'a, Row> = &'a mut (dyn FnMut(&mut Batch<Row>) -> ControlFlow<()> + Send);
 
 /// Appends to `batch`, and calls `offer` as it grows.
 pub fn read(
@@ -121,10 +118,10 @@ impl Fold<Part> for Append<'_, '_> {
     fn fold(&mut self, part: &mut Part) -> ControlFlow<()> {
         let earlier = self.time;
         self.time = earlier.max(part.time.take());
-        let rows = part.batch.rows.drain(..).map(|row| Row { time: row.time.max(earlier), ..row });
+        let rows = part.batch.rows.iter().map(|row| Row { time: row.time.max(earlier), ..*row });
         self.batch.rows.extend(rows);
         self.batch.text.push_str(&part.batch.text);
-        part.batch.text.clear();
+        part.batch.clear();
         (self.offer)(self.batch)
     }
 }

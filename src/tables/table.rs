@@ -1,22 +1,22 @@
 //! The three tables, read a frame at a time.
 
 use std::ops::ControlFlow;
-use std::sync::mpsc;
 
 use anyhow::{Context, Result};
 use polars::prelude::{DataFrame, IntoColumn, PolarsResult};
 
-use super::batch::{Batch, Cells, Definition};
+use super::batch::{Batch, Cells, Definition, Naming};
 use super::columns;
-use super::rows::{self, Offer, Wanted};
+use super::pump::Pump;
+use super::rows::{self, Wanted};
 use crate::analysis::transactions;
 use crate::catalog::Catalog;
 use crate::report::Coverage;
 use crate::scan::Scan;
 use crate::wal::Version;
 
-/// A frame has this many rows, or a scan's chunk more.
-const FRAME_ROWS: usize = 1 << 17;
+/// Each holds a batch and all that it makes of it, and more would only wait for the writing.
+const MAX_ENCODERS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Table {
@@ -80,24 +80,49 @@ pub struct Selection {
     pub(super) columns: Vec<&'static str>,
 }
 
-type Take<'a> = &'a mut dyn FnMut(DataFrame) -> Result<ControlFlow<()>>;
+/// What a table is read for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Query,
+    Parquet,
+    Lines,
+}
+
+impl Purpose {
+    /// A frame has this many rows, or a scan's chunk more.
+    pub fn frame_rows(self) -> usize {
+        match self {
+            Purpose::Query | Purpose::Parquet => 1 << 17,
+            // Their text should still be in the cache when it is written.
+            Purpose::Lines => 1 << 14,
+        }
+    }
+}
 
 impl Selection {
     /// A frame with the right columns and no rows.
     pub(super) fn empty(&self) -> PolarsResult<DataFrame> {
-        let catalog = &Catalog::default();
-        let version = Version::from_major(18).expect("with no rows to name, any version will do");
+        let naming = Naming {
+            catalog: &Catalog::default(),
+            version: Version::from_major(18).expect("with no rows to name, any version will do"),
+            shares_labels: true,
+        };
         match self.table {
-            Table::Records => self.frame(&columns::records(), &Batch::default(), catalog, version),
-            Table::Blocks => self.frame(&columns::blocks(), &Batch::default(), catalog, version),
-            Table::Transactions => {
-                self.frame(&columns::transactions(), &Batch::default(), catalog, version)
-            }
+            Table::Records => self.frame(&columns::records(), &Batch::default(), naming),
+            Table::Blocks => self.frame(&columns::blocks(), &Batch::default(), naming),
+            Table::Transactions => self.frame(&columns::transactions(), &Batch::default(), naming),
         }
     }
 
-    /// Hands `take` the rows in order, until it breaks or fails.
-    pub(super) fn read(&self, origin: Origin<'_>, take: Take<'_>) -> Result<Coverage> {
+    /// Has `encode` overwrite a `T` with each frame, several at once, and hands these to `take` in
+    /// order, until it breaks or either fails. No frame is empty.
+    pub(super) fn read<T: Default>(
+        &self,
+        origin: Origin<'_>,
+        purpose: Purpose,
+        encode: impl Fn(DataFrame, &mut T) -> Result<()> + Sync,
+        take: impl FnMut(&mut T) -> Result<ControlFlow<()>> + Send,
+    ) -> Result<Coverage> {
         let has = |column| self.columns.contains(&column);
         let wanted = Wanted {
             row_per_block: self.table == Table::Blocks,
@@ -105,76 +130,52 @@ impl Selection {
             landmarks: has("cause") || has("checkpoint"),
             details: has("detail"),
         };
+        let naming = Naming {
+            catalog: origin.catalog,
+            version: origin.scan.wal.layout.version,
+            shares_labels: purpose == Purpose::Query,
+        };
+        let pump = Pump {
+            rows: purpose.frame_rows(),
+            // With more, how far a LIMIT lets the scan run would be a matter of chance.
+            threads: if purpose == Purpose::Query { 1 } else { origin.scan.jobs.min(MAX_ENCODERS) },
+        };
         let definitions = match self.table {
             Table::Records => columns::records(),
             Table::Blocks => columns::blocks(),
             Table::Transactions => {
-                return self.pump(&columns::transactions(), origin, take, |batch, offer| {
-                    transactions::each(origin.scan, |ended| {
-                        batch.rows.push(*ended);
-                        offer(batch)
-                    })
-                });
+                let definitions = columns::transactions();
+                return pump.run(
+                    |batch, offer| {
+                        transactions::each(origin.scan, |ended| {
+                            batch.rows.push(*ended);
+                            offer(batch)
+                        })
+                    },
+                    |batch, out| encode(self.frame(&definitions, batch, naming)?, out),
+                    take,
+                );
             }
         };
-        self.pump(&definitions, origin, take, |batch, offer| {
-            rows::read(origin.scan, wanted, batch, offer)
-        })
-    }
-
-    /// The scan fills one batch on its own threads while this one builds and hands over another.
-    fn pump<Row: Send>(
-        &self,
-        definitions: &[Definition<Row>],
-        origin: Origin<'_>,
-        take: Take<'_>,
-        fill: impl FnOnce(&mut Batch<Row>, Offer<'_, Row>) -> Result<Coverage> + Send,
-    ) -> Result<Coverage> {
-        let (send_full, full) = mpsc::sync_channel(0);
-        let (send_spent, spent) = mpsc::channel::<Batch<Row>>();
-        std::thread::scope(|scope| {
-            let filler = scope.spawn(move || {
-                let mut batch = Batch::default();
-                let sender = &send_full;
-                let coverage = fill(&mut batch, &mut move |batch| {
-                    if batch.rows.len() < FRAME_ROWS {
-                        return ControlFlow::Continue(());
-                    }
-                    let sent = sender.send(std::mem::take(batch));
-                    *batch = spent.try_recv().unwrap_or_default();
-                    sent.map_or(ControlFlow::Break(()), ControlFlow::Continue)
-                })?;
-                // Nobody listens once `take` has had enough.
-                let _ = send_full.send(batch);
-                Ok(coverage)
-            });
-            for mut batch in full {
-                let version = origin.scan.wal.layout.version;
-                let frame = self.frame(definitions, &batch, origin.catalog, version)?;
-                batch.rows.clear();
-                batch.text.clear();
-                let _ = send_spent.send(batch);
-                if take(frame)?.is_break() {
-                    break;
-                }
-            }
-            filler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        pump.run(
+            |batch, offer| rows::read(origin.scan, wanted, batch, offer),
+            |batch, out| encode(self.frame(&definitions, batch, naming)?, out),
+            take,
+        )
     }
 
     fn frame<Row>(
         &self,
         definitions: &[Definition<Row>],
         batch: &Batch<Row>,
-        catalog: &Catalog,
-        version: Version,
+        naming: Naming<'_>,
     ) -> PolarsResult<DataFrame> {
         let columns = self
             .columns
             .iter()
             .filter_map(|wanted| definitions.iter().find(|(name, _)| name == wanted))
             .map(|&(column, build)| {
-                build(&Cells { column, batch, catalog, version }).map(IntoColumn::into_column)
+                build(&Cells { column, batch, naming }).map(IntoColumn::into_column)
             });
         DataFrame::new(batch.rows.len(), columns.collect::<PolarsResult<_>>()?)
     }

@@ -61,19 +61,21 @@ fn many_batches_add_up_whatever_the_threads() {
     assert_eq!(cells(&sql(query, &wal.args())), expected);
 
     let dir = tempfile::tempdir().unwrap();
-    for jobs in ["1", "3"] {
-        let options =
-            ["--jobs", jobs, "--columns", "LSN, type,bytes,time,detail"].map(String::from);
-        export(
-            "records",
-            &dir.path().join(format!("{jobs}.parquet")),
-            &[&wal.args()[..], &options].concat(),
-        );
-    }
     let ask = |query: &str| cells(&duckdb(dir.path(), query));
-    assert_eq!(ask(&query.replace("records", "'3.parquet'")), expected);
+    for format in ["parquet", "csv"] {
+        let [one, three] = ["1", "3"].map(|jobs| {
+            let file = dir.path().join(format!("{jobs}.{format}"));
+            let options = ["--jobs", jobs, "--columns", "LSN, type,bytes,time"].map(String::from);
+            export("records", &file, &[&wal.args()[..], &options].concat());
+            fs::read(file).unwrap()
+        });
+        assert!(one == three, "{format}");
+        assert_eq!(ask(&query.replace("records", &format!("'3.{format}'"))), expected);
+    }
     assert_eq!(ask("select num_row_groups from parquet_file_metadata('3.parquet')"), [["2"]]);
-    assert_eq!(ask("select count(*) from (from '1.parquet' except all from '3.parquet')"), [["0"]]);
+    let misplaced = "select count(*) from '3.csv' c positional join '3.parquet' p
+                     where (c.lsn, c.type) <> (p.lsn, p.type)";
+    assert_eq!(ask(misplaced), [["0"]]);
 }
 
 #[test]
