@@ -14,7 +14,7 @@ use crate::analysis::{Options, Sampling};
 use crate::catalog::Catalog;
 use crate::scan::Point;
 use crate::tui;
-use crate::tui::reader::{Namer, Reader, Subject, Tail, Window};
+use crate::tui::reader::{Capacity, Namer, Reader, Subject, Tail, Window};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,7 +54,8 @@ impl Top {
         let jobs = input.scan().jobs;
         let Input { wal, only, catalog, server, .. } = input;
         let model = self.model.context(None);
-        let subject = Subject { wal, only, catalog, server, tail, jobs, options, model };
+        let capacity = Capacity::default();
+        let subject = Subject { wal, only, catalog, server, tail, jobs, options, model, capacity };
         let reader = Reader::new(subject, window);
         let coverage = tui::run(reader, Interrupt::catch()?.flag())?;
         warn_of_problems(&coverage);

@@ -1,7 +1,8 @@
 //! A list that is drilled into, one dimension at a time, down to its records.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::snapshot::{Entry, Place};
 use crate::report::{Totals, ratio};
@@ -78,12 +79,12 @@ impl Drill {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        text.to_lowercase().contains(&self.search.to_lowercase())
+        self.search.is_empty() || text.to_lowercase().contains(&self.search.to_lowercase())
     }
 
     pub fn rows<'a>(&self, entries: &'a [Entry], sort: Sort) -> Vec<Row<'a>> {
         let Some(dimension) = self.dimension() else { return Vec::new() };
-        let mut rows = BTreeMap::<&str, (Row<'a>, bool)>::new();
+        let mut rows = HashMap::<&str, (Row<'a>, bool)>::default();
         for entry in self.within(entries) {
             let name = dimension.of(entry);
             let (row, is_found) = rows
@@ -96,8 +97,8 @@ impl Drill {
         }
         let mut rows: Vec<_> =
             rows.into_values().filter_map(|(row, is_found)| is_found.then_some(row)).collect();
-        rows.sort_by_key(|Row { totals, recent_bytes, .. }| {
-            Reverse(match sort {
+        rows.sort_unstable_by_key(|Row { name, totals, recent_bytes }| {
+            let rank = match sort {
                 Sort::Name => (0, 0),
                 Sort::Rate => (*recent_bytes, totals.bytes),
                 Sort::Bytes => (totals.bytes, 0),
@@ -105,7 +106,8 @@ impl Drill {
                 Sort::Images => {
                     ((1e4 * ratio(totals.fpi_bytes, totals.bytes)) as u64, totals.bytes)
                 }
-            })
+            };
+            (Reverse(rank), *name)
         });
         rows
     }

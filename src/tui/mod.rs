@@ -101,21 +101,28 @@ fn serve(mut reader: Reader, requests: &Receiver<Request>, screen: &Sender<Messa
         } else {
             Duration::MAX
         };
-        match requests.recv_timeout(wait) {
+        let first = match requests.recv_timeout(wait) {
+            Ok(request) => Some(request),
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
                 due = Instant::now() + REFRESH;
                 reader.refresh();
                 tell(News::Snapshot(reader.snapshot()));
+                None
             }
-            Ok(Request::Reset) => {
-                reader.reset();
-                tell(News::Snapshot(reader.snapshot()));
-            }
-            Ok(Request::Predict(asked)) => question = asked,
-            Ok(Request::Samples(places)) => {
-                let lines = reader.samples(&places).map_err(|error| format!("{error:#}"));
-                tell(News::Samples(places, lines));
+        };
+        // Of the questions that a key held down has queued, only the last is worth an answer.
+        for request in first.into_iter().chain(requests.try_iter()) {
+            match request {
+                Request::Reset => {
+                    reader.reset();
+                    tell(News::Snapshot(reader.snapshot()));
+                }
+                Request::Predict(asked) => question = asked,
+                Request::Samples(places) => {
+                    let lines = reader.samples(&places).map_err(|error| format!("{error:#}"));
+                    tell(News::Samples(places, lines));
+                }
             }
         }
         if let Some(question) = question {

@@ -38,9 +38,9 @@ pub type Place = (Option<Locator>, Kind);
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub place: Place,
-    pub table: String,
-    pub relation: String,
-    pub record_type: String,
+    pub table: Arc<str>,
+    pub relation: Arc<str>,
+    pub record_type: Arc<str>,
     pub totals: Totals,
     /// Its part of [`Snapshot::recent`].
     pub recent_bytes: u64,

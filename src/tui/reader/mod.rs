@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 pub use self::tail::{Namer, Tail};
 pub use self::window::Window;
@@ -20,7 +20,7 @@ use crate::catalog::Catalog;
 use crate::findings;
 use crate::render::pages::breakdown::{has_several, qualified};
 use crate::report::server::Server;
-use crate::report::{Diagnosis, Totals};
+use crate::report::{Diagnosis, Problem, RelationRow, Totals};
 use crate::scan::Scan;
 use crate::source::Wal;
 use crate::wal::{Lsn, LsnRange, Xid};
@@ -28,11 +28,23 @@ use crate::wal::{Lsn, LsnRange, Xid};
 /// Enough for a column each on the widest of screens.
 const KEPT_PULSES: usize = 600;
 const RECENT_PULSES: usize = 5;
-/// Only these grow for as long as a window lasts. Past either, a new window begins.
-const MOST_SLOTS: usize = 200_000;
-const MOST_CHECKPOINTS: usize = 10_000;
 /// How far back samples are looked for on a server, which has to send them.
 const SERVER_LOOK_BACK: u64 = 64 << 20;
+
+/// Only these grow for as long as a window lasts. Past either, a new window begins.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    /// Combinations of relation and record type.
+    pub slots: usize,
+    /// Checkpoints, or changes of the rules for images.
+    pub cycles: usize,
+}
+
+impl Default for Capacity {
+    fn default() -> Capacity {
+        Capacity { slots: 200_000, cycles: 10_000 }
+    }
+}
 
 /// The WAL to show first, and how to get more.
 pub struct Subject {
@@ -44,6 +56,7 @@ pub struct Subject {
     pub jobs: usize,
     pub options: Options,
     pub model: Context<'static>,
+    pub capacity: Capacity,
 }
 
 pub struct Reader {
@@ -83,11 +96,7 @@ impl Reader {
 
     /// Takes in the WAL that is new. A failure is shown, and the next refresh tries again.
     pub fn refresh(&mut self) {
-        let cycles = self.report.checkpoints.len().max(self.report.rules.len());
-        let is_growing = self.pulses.back().is_some_and(|pulse| pulse.from < pulse.to);
-        if is_growing && (self.summary.slots.len() > MOST_SLOTS || cycles > MOST_CHECKPOINTS) {
-            self.reset();
-        }
+        self.make_room();
         let (from, before) = (self.window.next, self.report.clone());
         let seconds =
             std::mem::replace(&mut self.refreshed_at, Instant::now()).elapsed().as_secs_f64();
@@ -115,6 +124,22 @@ impl Reader {
         push_within(&mut self.tallies, tally(&self.summary), RECENT_PULSES + 1);
     }
 
+    /// A window that is full but has stopped growing stays on the screen.
+    fn make_room(&mut self) {
+        let Capacity { slots, cycles } = self.subject.capacity;
+        let is_full = self.summary.slots.len() > slots
+            || self.report.checkpoints.len().max(self.report.rules.len()) > cycles;
+        if is_full && self.pulses.back().is_some_and(|pulse| pulse.from < pulse.to) {
+            // Nobody asked for this, so it must not hide that WAL was lost.
+            let problems = std::mem::take(&mut self.window.coverage.problems);
+            let note = format!(
+                "To bound their memory, the totals started afresh at {}.",
+                self.window.next
+            );
+            self.restart(problems, vec![note]);
+        }
+    }
+
     fn extend(&mut self) -> Result<bool> {
         let Some(tail) = &self.subject.tail else { return Ok(false) };
         let (wal, range) = tail.since(self.window.next, self.subject.wal.layout)?;
@@ -132,11 +157,15 @@ impl Reader {
 
     /// Begins a new window where this one ends.
     pub fn reset(&mut self) {
+        self.restart(Vec::new(), Vec::new());
+    }
+
+    fn restart(&mut self, problems: Vec<Problem>, notes: Vec<String>) {
         let Subject { tail: Some(tail), catalog, wal, options, .. } = &mut self.subject else {
             return;
         };
         tail.forget(catalog);
-        self.window.restart(wal, options.clone());
+        self.window.restart(wal, options.clone(), problems, notes);
         self.summary = self.window.summary();
         self.report = self.subject.diagnose(&self.summary);
         self.tallies = [BTreeMap::new()].into();
@@ -164,20 +193,25 @@ impl Reader {
     }
 
     fn entries(&self) -> Vec<Entry> {
-        let relations: BTreeMap<_, _> =
-            self.report.relations.iter().map(|row| (row.locator, row)).collect();
         let several =
             has_several(self.report.databases.iter().filter_map(|row| row.name.as_deref()));
+        let names = |row: &RelationRow| {
+            let name = |name: Option<&str>| qualified(row.database.as_deref(), name, several);
+            let label = row.label();
+            let table = row.table.as_deref().or(label.as_deref());
+            (row.locator, [table, label.as_deref()].map(|text| Arc::<str>::from(name(text))))
+        };
+        let relations: HashMap<_, _> = self.report.relations.iter().map(names).collect();
+        let mut types = HashMap::<_, Arc<str>>::default();
         let (earlier, now) = (&self.tallies[0], &self.tallies[self.tallies.len() - 1]);
-        let entry = |(&place, &totals): (&Place, &Totals)| {
-            let row = relations.get(&place.0)?;
-            let name =
-                |name: Option<String>| qualified(row.database.as_deref(), name.as_deref(), several);
+        let entry = |(&place @ (file, kind), &totals): (&Place, &Totals)| {
+            let [table, relation] = relations.get(&file)?.clone();
+            let type_name = || kind.name(self.summary.layout.version).into();
             Some(Entry {
                 place,
-                table: name(row.table.clone().or_else(|| row.label())),
-                relation: name(row.label()),
-                record_type: place.1.name(self.summary.layout.version),
+                table,
+                relation,
+                record_type: types.entry(kind).or_insert_with(type_name).clone(),
                 totals,
                 recent_bytes: (totals - earlier.get(&place).copied().unwrap_or_default()).bytes,
             })

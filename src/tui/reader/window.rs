@@ -62,16 +62,22 @@ impl Window {
         Ok(true)
     }
 
-    /// Forgets all that it has read, and goes on from where it is.
-    pub fn restart(&mut self, wal: &Wal, options: Options) {
+    /// Forgets all that it has read, and goes on from where it is with these problems and notes.
+    pub fn restart(
+        &mut self,
+        wal: &Wal,
+        options: Options,
+        problems: Vec<Problem>,
+        notes: Vec<String>,
+    ) {
         self.accumulator = Accumulator::new(&Scan::new(wal), options);
         self.coverage = Coverage {
-            complete: true,
+            complete: problems.is_empty(),
             start_lsn: None,
             end_lsn: None,
             span: Span::default(),
-            problems: Vec::new(),
-            notes: Vec::new(),
+            problems,
+            notes,
             ..self.coverage.clone()
         };
     }

@@ -11,16 +11,20 @@ use waltax::pg::{Environment, Given, Prompt, Settings};
 use waltax::report::{ProblemKind, Totals};
 use waltax::source::archive;
 use waltax::source::live::{Link, Live, Via};
-use waltax::tui::reader::{Reader, Tail};
+use waltax::tui::reader::{Capacity, Reader, Tail};
 use waltax::wal::{Lsn, LsnRange};
 
 use crate::support::{Cluster, Stats, Wal, wait_until};
 
 fn follow_folder(folder: &Path, from: Lsn) -> Reader {
+    follow_folder_within(folder, from, Capacity::default())
+}
+
+fn follow_folder_within(folder: &Path, from: Lsn, capacity: Capacity) -> Reader {
     let (paths, options) = (vec![folder.to_owned()], archive::Options::default());
     let wal = archive::open(&paths, &options).unwrap();
     let range = LsnRange { from, to: Lsn::MAX };
-    super::reader(wal, range, Catalog::default(), Some(Tail::Folder { paths, options }))
+    super::reader(wal, range, Catalog::default(), Some(Tail::Folder { paths, options }), capacity)
 }
 
 fn follow_server(db: &Cluster, via: Via, from: Lsn) -> Reader {
@@ -30,7 +34,7 @@ fn follow_server(db: &Cluster, via: Via, from: Lsn) -> Reader {
     let live = Live::open(Link::open(settings, Prompt::Never).unwrap(), via).unwrap();
     let (wal, range) = live.since(from).unwrap();
     let tail = Tail::Server { live: Box::new(live), namer: None };
-    super::reader(wal, range, Catalog::default(), Some(tail))
+    super::reader(wal, range, Catalog::default(), Some(tail), Capacity::default())
 }
 
 fn stats(reader: &Reader) -> Stats {
@@ -113,6 +117,34 @@ fn a_segment_that_never_comes_is_passed_and_reported() {
         let kinds: Vec<_> = coverage.problems.iter().map(|problem| problem.kind).collect();
         assert_eq!(kinds, [ProblemKind::MissingSegment]);
         assert!(coverage.end_lsn.unwrap() > wal.records(&[]).last().unwrap().lsn);
+    }
+}
+
+#[test]
+fn full_totals_start_afresh_once_they_grow_and_keep_their_problems() {
+    let db = Cluster::builder(18).segment_mb(1).start();
+    db.sql("create table t (id int); select pg_switch_wal()");
+    let segment = "checkpoint; insert into t values (1); select pg_switch_wal();";
+    let wal = db.capture(|| db.sql(&segment.repeat(5)));
+    let (segments, roomy) = (wal.segments(), Capacity::default());
+    for capacity in [Capacity { slots: 1, ..roomy }, Capacity { cycles: 1, ..roomy }] {
+        let folder = tempfile::tempdir().unwrap();
+        [0, 2].into_iter().for_each(|index| copy_into(folder.path(), &segments[index]));
+        let mut reader = follow_folder_within(folder.path(), Lsn(0), capacity);
+        let coverage = |reader: &Reader| reader.snapshot().report.coverage.clone();
+        let start = coverage(&reader).start_lsn;
+        (0..2).for_each(|_| reader.refresh());
+        copy_into(folder.path(), &segments[3]);
+        reader.refresh();
+        let full = coverage(&reader);
+        assert_eq!((full.start_lsn, full.complete), (start, false));
+
+        copy_into(folder.path(), &segments[4]);
+        reader.refresh();
+        let (afresh, cut) = (coverage(&reader), full.end_lsn.unwrap());
+        assert_eq!(stats(&reader), wal.stats_between(cut..afresh.end_lsn.unwrap()));
+        assert!(afresh.notes.iter().any(|note| note.contains(&format!("afresh at {cut}"))));
+        assert_eq!((afresh.complete, afresh.problems), (false, full.problems));
     }
 }
 

@@ -20,7 +20,7 @@ static DEMO: LazyLock<Reader> = LazyLock::new(|| {
     let packed = include_bytes!("../../../fixtures/wal/demo/wal.tar.zst");
     let catalog = Catalog::from_json(include_str!("../../../fixtures/wal/demo/catalog.json"));
     let wal = archive::from_packed_tar("built-in sample", packed).unwrap();
-    super::reader(wal, LsnRange::ALL, catalog.unwrap(), None)
+    super::reader(wal, LsnRange::ALL, catalog.unwrap(), None, Default::default())
 });
 
 /// Without findings, whose words belong to their own tests.
@@ -131,7 +131,7 @@ fn a_pause_holds_the_screen_and_a_selection_stays_on_its_row() {
     press(&mut state, "jp");
     let paused = screen(&mut state, 80, 24);
     let mut later = plain_snapshot();
-    later.entries.retain(|entry| entry.table != "public.stock");
+    later.entries.retain(|entry| &*entry.table != "public.stock");
     state.receive(News::Snapshot(later));
     assert_eq!(screen(&mut state, 80, 24), paused);
     press(&mut state, "p");
