@@ -2,11 +2,12 @@
 
 use crate::render::chart::{Amount, Bar, Plot, Split};
 use crate::render::document::{Cell, Document};
+pub use crate::report::workload::NO_RELATION;
 use crate::report::{Totals, ratio};
 use crate::units;
 
-/// What the records that reference no block are listed under.
-pub const NO_RELATION: &str = "[no relation]";
+/// The checkpoint cycle whose redo point lies before the window.
+pub const FIRST_CYCLE: &str = "[before the first]";
 pub const HEADERS: [&str; 5] = ["Records", "Bytes", "Share", "Images", "█ images ░ rest"];
 
 const MOST_BARS: usize = 10;
@@ -22,42 +23,49 @@ pub fn cells(totals: Totals, all_bytes: u64, largest: u64) -> [Cell; 5] {
     ]
 }
 
-/// The first `top` rows, and the others summed in one.
-fn leading(rows: impl Iterator<Item = (String, Totals)>, top: usize) -> Vec<(String, Totals)> {
-    let mut rows: Vec<_> = rows.collect();
-    if rows.len() > top.saturating_add(1) {
-        let others = rows.split_off(top);
-        rows.push((
-            format!("[{} others]", units::count(others.len() as u64)),
-            others.iter().map(|row| row.1).sum(),
-        ));
+/// The name and totals of a table's first rows, and of the others summed in one.
+pub struct Leading(Vec<(String, Totals)>);
+
+impl Leading {
+    /// Only the rows that are shown get a `name`, as there can be many thousands.
+    pub fn of<Row>(
+        rows: &[Row],
+        top: usize,
+        name: impl Fn(&Row) -> String,
+        totals: impl Fn(&Row) -> Totals,
+    ) -> Leading {
+        // A row for one other would save nothing.
+        let (shown, others) =
+            rows.split_at(if rows.len() > top.saturating_add(1) { top } else { rows.len() });
+        let others = (!others.is_empty())
+            .then(|| (others_label(others.len()), others.iter().map(&totals).sum()));
+        Leading(shown.iter().map(|row| (name(row), totals(row))).chain(others).collect())
     }
-    rows
+
+    pub fn bars(&self) -> Plot {
+        let bar = |(label, totals): &(String, Totals)| Bar {
+            label: label.clone(),
+            figure: units::bytes(totals.bytes),
+            amount: Amount::Split(Split {
+                all: totals.bytes as f64,
+                images: totals.fpi_bytes as f64,
+            }),
+        };
+        Plot::Bars(self.0.iter().take(MOST_BARS).map(bar).collect())
+    }
+
+    pub fn table(self, document: &mut Document, what: &str) {
+        let all_bytes = self.0.iter().map(|row| row.1.bytes).sum();
+        let largest = self.0.iter().map(|row| row.1.bytes).max().unwrap_or(0);
+        let row = |(name, totals)| {
+            [Cell::Text(name)].into_iter().chain(cells(totals, all_bytes, largest)).collect()
+        };
+        document.table(&[&[what], &HEADERS[..]].concat(), self.0.into_iter().map(row));
+    }
 }
 
-/// The first rows of the [`table`] with the same arguments.
-pub fn bars(rows: impl Iterator<Item = (String, Totals)>, top: usize) -> Plot {
-    let bar = |(label, totals): (String, Totals)| Bar {
-        label,
-        figure: units::bytes(totals.bytes),
-        amount: Amount::Split(Split { all: totals.bytes as f64, images: totals.fpi_bytes as f64 }),
-    };
-    Plot::Bars(leading(rows, top).into_iter().take(MOST_BARS).map(bar).collect())
-}
-
-pub fn table(
-    document: &mut Document,
-    what: &str,
-    rows: impl Iterator<Item = (String, Totals)>,
-    top: usize,
-) {
-    let rows = leading(rows, top);
-    let all_bytes = rows.iter().map(|row| row.1.bytes).sum();
-    let largest = rows.iter().map(|row| row.1.bytes).max().unwrap_or(0);
-    let row = |(name, totals)| {
-        [Cell::Text(name)].into_iter().chain(cells(totals, all_bytes, largest)).collect()
-    };
-    document.table(&[&[what], &HEADERS[..]].concat(), rows.into_iter().map(row));
+pub fn others_label(count: usize) -> String {
+    format!("[{}]", units::counted(count as u64, "other"))
 }
 
 /// A relation or table by name, with its database where more than one has named rows.

@@ -1,9 +1,9 @@
 //! The section on the WAL's course: by time, and by checkpoint cycle.
 
-use super::breakdown;
+use super::breakdown::{FIRST_CYCLE, Leading};
 use crate::render::chart::{Chart, Plot, Spell, Split, Unit};
 use crate::render::document::{Cell, Depth, Document};
-use crate::report::{Diagnosis, TimeBucket};
+use crate::report::{Cycle, Diagnosis, TimeBucket};
 use crate::units;
 
 pub fn section(document: &mut Document, report: &Diagnosis, depth: Depth) {
@@ -25,12 +25,14 @@ pub fn section(document: &mut Document, report: &Diagnosis, depth: Depth) {
     });
     document.appendix("The rate in figures", &["From", "WAL a second", "Images a second"], rates);
 
-    let cycles = report.checkpoints.iter().map(|cycle| {
-        let started = cycle.started.map(|time| format!(" at {:.0}", time.to_jiff()));
-        let redo = cycle.redo_lsn.map(|redo| format!("{redo}{}", started.unwrap_or_default()));
-        (redo.unwrap_or_else(|| "[before the first]".to_owned()), cycle.totals)
-    });
-    breakdown::table(document, "Checkpoint cycle", cycles, depth.top);
+    Leading::of(&report.checkpoints, depth.top, cycle_name, |cycle| cycle.totals)
+        .table(document, "Checkpoint cycle");
+}
+
+fn cycle_name(cycle: &Cycle) -> String {
+    let started = cycle.started.map(|time| format!(" at {:.0}", time.to_jiff()));
+    let redo = cycle.redo_lsn.map(|redo| format!("{redo}{}", started.unwrap_or_default()));
+    redo.unwrap_or_else(|| FIRST_CYCLE.to_owned())
 }
 
 fn spell(bucket: &TimeBucket) -> Spell {

@@ -1,6 +1,6 @@
 //! The section on why the full-page images are there.
 
-use super::breakdown;
+use super::breakdown::Leading;
 use crate::render::chart::{Amount, Bar, Chart, Plot, Unit};
 use crate::render::document::{Cell, Depth, Document, Tone};
 use crate::report::{Diagnosis, RulePeriod, ratio};
@@ -23,16 +23,9 @@ pub fn section(document: &mut Document, report: &Diagnosis, depth: Depth) {
     }
     if report.rules.len() > 1 {
         document.heading("The rules changed inside the window");
-        let periods = report
-            .rules
-            .iter()
-            .map(|period| (format!("{} {}", period.start_lsn, rules_text(period)), period.totals));
-        breakdown::table(
-            document,
-            "From",
-            periods,
-            if depth.full { usize::MAX } else { 2 * depth.top },
-        );
+        let top = if depth.full { usize::MAX } else { depth.top.saturating_mul(2) };
+        Leading::of(&report.rules, top, period_name, |period| period.totals)
+            .table(document, "From");
     }
 }
 
@@ -93,12 +86,13 @@ fn wave(document: &mut Document, shares: &[f64]) {
     );
 }
 
-fn rules_text(period: &RulePeriod) -> String {
+fn period_name(period: &RulePeriod) -> String {
     let switch = |name: &str, on: Option<bool>| {
         on.map(|on| format!("{name}={}", if on { "on" } else { "off" }))
     };
     let rules = &period.rules;
     let known = [
+        Some(period.start_lsn.to_string()),
         switch("full_page_writes", rules.full_page_writes),
         switch("wal_log_hints", rules.wal_log_hints),
         rules.wal_level.as_ref().map(|level| format!("wal_level={level}")),

@@ -1,59 +1,43 @@
 //! The section on where the bytes go: relations, record types, databases and forks.
 
-use super::breakdown::{self, NO_RELATION};
+use super::breakdown::{Leading, NO_RELATION, has_several, qualified};
 use crate::render::chart::{Chart, Unit};
 use crate::render::document::{Depth, Document, Tone};
-use crate::report::{Diagnosis, NamedRow, ratio};
+use crate::report::{DatabaseRow, Diagnosis, NamedRow, RelationRow, TableRow, ratio};
 use crate::units::percent;
 
 const NAMED_TYPES: usize = 3;
 
 pub fn section(document: &mut Document, report: &Diagnosis, depth: Depth) {
     document.heading("Where it goes");
-    let several =
-        breakdown::has_several(report.databases.iter().filter_map(|row| row.name.as_deref()));
+    let several = has_several(report.databases.iter().filter_map(|row| row.name.as_deref()));
     if depth.full {
-        let tables = || {
-            report.tables.iter().map(|row| {
-                (
-                    breakdown::qualified(row.database.as_deref(), row.table.as_deref(), several),
-                    row.totals,
-                )
-            })
-        };
+        let name =
+            |row: &TableRow| qualified(row.database.as_deref(), row.table.as_deref(), several);
+        let tables = Leading::of(&report.tables, depth.top, name, |row| row.totals);
         document.chart(Chart {
             name: "tables",
             title: "WAL by table, with its indexes and TOAST".to_owned(),
             unit: Unit::Bytes,
-            plot: breakdown::bars(tables(), depth.top),
+            plot: tables.bars(),
         });
         if report.tables.len() < report.relations.len() {
-            breakdown::table(document, "Table, with indexes and TOAST", tables(), depth.top);
+            tables.table(document, "Table, with indexes and TOAST");
         }
     }
-    let relations = report.relations.iter().map(|row| {
-        (breakdown::qualified(row.database.as_deref(), row.label().as_deref(), several), row.totals)
-    });
-    breakdown::table(document, "Relation", relations, depth.top);
-    let named =
-        |row: &NamedRow| (row.name.as_deref().unwrap_or(NO_RELATION).to_owned(), row.totals);
+    let name =
+        |row: &RelationRow| qualified(row.database.as_deref(), row.label().as_deref(), several);
+    Leading::of(&report.relations, depth.top, name, |row| row.totals).table(document, "Relation");
     if depth.full {
-        breakdown::table(document, "Record type", report.record_types.iter().map(named), depth.top);
-        let databases = report.databases.iter().map(|row| {
-            let unnamed = match row.oid {
-                None => NO_RELATION.to_owned(),
-                Some(0) => "[shared catalogs]".to_owned(),
-                Some(oid) => oid.to_string(),
-            };
-            (row.name.clone().unwrap_or(unnamed), row.totals)
-        });
-        breakdown::table(document, "Database", databases, depth.top);
-        breakdown::table(document, "Fork", report.forks.iter().map(named), depth.top);
+        let named = |rows| Leading::of(rows, depth.top, name_of, |row| row.totals);
+        named(&report.record_types).table(document, "Record type");
+        Leading::of(&report.databases, depth.top, database_name, |row| row.totals)
+            .table(document, "Database");
+        named(&report.forks).table(document, "Fork");
     } else {
-        let types =
-            report.record_types.iter().take(NAMED_TYPES).map(named).map(|(name, totals)| {
-                format!("{name} {}", percent(ratio(totals.bytes, report.totals.bytes)))
-            });
+        let types = report.record_types.iter().take(NAMED_TYPES).map(|row| {
+            format!("{} {}", name_of(row), percent(ratio(row.totals.bytes, report.totals.bytes)))
+        });
         document.say(Tone::Plain, format!("By type: {}.", types.collect::<Vec<_>>().join(", ")));
     }
     if report.relations.iter().all(|row| row.name.is_none())
@@ -64,4 +48,16 @@ pub fn section(document: &mut Document, report: &Diagnosis, depth: Depth) {
             "Relations are tablespace/database/file. For names, add -d DBNAME or --catalog FILE.",
         );
     }
+}
+
+fn name_of(row: &NamedRow) -> String {
+    row.name.as_deref().unwrap_or(NO_RELATION).to_owned()
+}
+
+fn database_name(row: &DatabaseRow) -> String {
+    row.name.clone().unwrap_or_else(|| match row.oid {
+        None => NO_RELATION.to_owned(),
+        Some(0) => "[shared catalogs]".to_owned(),
+        Some(oid) => oid.to_string(),
+    })
 }

@@ -3,7 +3,6 @@
 use super::{breakdown, coverage};
 use crate::render::document::{Cell, Depth, Document, Tone};
 use crate::report::{Group, Stats, Totals};
-use crate::units;
 
 pub fn page(stats: &Stats, depth: Depth) -> Document {
     let mut document = coverage::open(&stats.coverage);
@@ -23,7 +22,7 @@ pub fn page(stats: &Stats, depth: Depth) -> Document {
         shown.iter().map(|group| row(names(group), group.totals, largest)).collect();
     if !hidden.is_empty() {
         rows.push(row(
-            vec![format!("[{} others]", units::count(hidden.len() as u64))],
+            vec![breakdown::others_label(hidden.len())],
             hidden.iter().map(|group| group.totals).sum(),
             0,
         ));
@@ -51,7 +50,7 @@ pub fn page(stats: &Stats, depth: Depth) -> Document {
 fn names(group: &Group) -> Vec<String> {
     let absent = |dimension: &str| match dimension {
         "cause" => "[no image]",
-        "checkpoint" => "[before the first]",
+        "checkpoint" => breakdown::FIRST_CYCLE,
         "time" => "[unknown]",
         _ => breakdown::NO_RELATION,
     };
