@@ -1,16 +1,14 @@
 //! `waltax export`.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::input::InputArgs;
 use super::sql::columns_help;
-use super::{Status, output, warn};
-use crate::render::pages::coverage::remarks;
-use crate::render::text::printable;
+use super::{Status, destination, output};
 use crate::scan::Scan;
 use crate::tables::{LineFormat, Origin, Table, write_parquet};
 
@@ -54,7 +52,7 @@ enum FileFormat {
 
 impl Export {
     pub fn run(self) -> Result<Status> {
-        let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
+        let path = destination::file(self.output.as_deref());
         let implied = || FileFormat::from_str(path?.extension()?.to_str()?, true).ok();
         let format = self.format.or_else(implied).context(
             "give -o a file that ends in .parquet, .csv or .jsonl, or name the format with --format",
@@ -68,10 +66,10 @@ impl Export {
         } else {
             self.table.select(self.columns.iter().map(String::as_str))?
         };
+        destination::ensure_writable(path)?;
+        let input = self.input.open(false)?;
         let mut status = Status::Done;
-        output::deliver(path, |out| {
-            // Opened only now, so that a file that cannot be written costs no live window.
-            let input = self.input.open(false)?;
+        destination::deliver(path, |out| {
             let mut write = |scan: &Scan<'_>| {
                 let origin = Origin { scan, catalog: &input.catalog };
                 match format {
@@ -83,9 +81,7 @@ impl Export {
             let mut coverage =
                 if path.is_some() { input.with_progress(write) } else { write(&input.scan()) }?;
             input.settle(&mut coverage)?;
-            remarks(&coverage).for_each(|remark| warn(&printable(&remark)));
-            output::warn_of_problems(&coverage);
-            status = Status::from(&coverage);
+            status = output::conclude_rows(&coverage);
             Ok(())
         })?;
         Ok(status)

@@ -4,11 +4,13 @@ mod analyze;
 mod archive;
 mod catalog;
 mod check;
+mod destination;
 mod diff;
 #[cfg(feature = "sql")]
 mod export;
 mod input;
 mod live;
+mod manual;
 mod output;
 mod records;
 mod replay;
@@ -122,40 +124,15 @@ fn run(view: View) -> anyhow::Result<Status> {
         View::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "waltax", &mut script);
-            output::deliver(None, |out| Ok(out.write_all(&script)?)).map(|()| Status::Done)
+            print(&script)
         }
-        View::Schema => {
-            let schema = serde_json::to_string_pretty(&schema::schema())?;
-            output::deliver(None, |out| Ok(writeln!(out, "{schema}")?)).map(|()| Status::Done)
-        }
-        View::Man => output::deliver(None, |out| Ok(manual(out)?)).map(|()| Status::Done),
+        View::Schema => print((serde_json::to_string_pretty(&schema::schema())? + "\n").as_bytes()),
+        View::Man => print(&manual::page(Arguments::command())?),
     }
 }
 
-/// One page that holds every view.
-fn manual(out: &mut dyn Write) -> io::Result<()> {
-    let mut command = Arguments::command().disable_help_subcommand(true);
-    command.build();
-    let page = clap_mangen::Man::new(command.clone());
-    page.render_title(out)?;
-    page.render_name_section(out)?;
-    page.render_synopsis_section(out)?;
-    page.render_extra_section(out)?;
-    for view in command.get_subcommands() {
-        let page = clap_mangen::Man::new(view.clone());
-        let mut body = Vec::new();
-        page.render_description_section(&mut body)?;
-        page.render_options_section(&mut body)?;
-        page.render_extra_section(&mut body)?;
-        writeln!(out, ".SH \"WALTAX {}\"", view.get_name().to_uppercase())?;
-        out.write_all(
-            String::from_utf8_lossy(&body)
-                .replace(".SH ", ".SS ")
-                .replace(".SS EXTRA", ".PP")
-                .as_bytes(),
-        )?;
-    }
-    Ok(())
+fn print(text: &[u8]) -> anyhow::Result<Status> {
+    destination::deliver(None, |out| Ok(out.write_all(text)?)).map(|()| Status::Done)
 }
 
 /// Says something on standard error. If that is closed there is nobody to tell.

@@ -1,18 +1,18 @@
-//! Where a report goes, and in which format.
+//! The options that say which format a report takes, and where it goes.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::builder::ArgPredicate;
+use clap::builder::{ArgPredicate, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::Status;
+pub use super::destination::deliver;
+use super::{Status, destination};
 use crate::render::document::{Depth, Document};
-use crate::render::pages::coverage::problem_line;
+use crate::render::pages::coverage::{problem_line, remarks};
 use crate::render::text::printable;
 use crate::render::{csv, html, markdown, svg, text};
 use crate::report::Coverage;
@@ -43,15 +43,24 @@ impl Format {
     }
 }
 
+pub const NO_CHARTS: &str = "this view has no charts; leave out --charts";
+
 /// The formats of a report that has rows to list.
 pub const REPORT_FORMATS: &[Format] =
     &[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Markdown, Format::Html];
+
+/// A parser of `--format` whose help and completions list only what a view has `offered`.
+pub fn listing(offered: &[Format]) -> impl TypedValueParser<Value = Format> + use<> {
+    let value = |format: &Format| Some(format.to_possible_value()?.hide(!offered.contains(format)));
+    PossibleValuesParser::new(Format::value_variants().iter().filter_map(value))
+        .try_map(|name| Format::from_str(&name, true))
+}
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
     /// [default: text, or what the extension of -o says]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = listing(REPORT_FORMATS))]
     pub format: Option<Format>,
 
     /// Write the report to this file, whole or not at all
@@ -96,14 +105,12 @@ pub struct Rendition<'a, R, Row> {
 impl OutputArgs {
     /// The format to write. Views ask before they start their work, so that a mistake costs nothing.
     pub fn format(&self, offered: &[Format]) -> Result<Format> {
-        if let Some(folder) =
-            self.output.as_deref().map(folder_of).filter(|folder| !folder.is_dir())
-        {
-            bail!(
-                "cannot write into {}: there is no such folder; create it or change -o",
-                folder.display()
-            );
-        }
+        destination::ensure_writable(self.output.as_deref())?;
+        let extension = self.output.as_deref().and_then(Path::extension).unwrap_or_default();
+        ensure!(
+            self.format.is_some() || !extension.eq_ignore_ascii_case("parquet"),
+            "only `waltax export` writes Parquet; give -o another extension, such as .json"
+        );
         let implied = self.output.as_deref().and_then(Format::of_file);
         let format = self.format.or(implied).unwrap_or(offered[0]);
         if !offered.contains(&format) {
@@ -111,9 +118,9 @@ impl OutputArgs {
             bail!("this view has no {} format; use --format {}", format.name(), names.join("|"));
         }
         if let Some(folder) = &self.charts {
-            ensure!(offered.contains(&Format::Html), "this view has no charts; leave out --charts");
+            ensure!(offered.contains(&Format::Html), NO_CHARTS);
             ensure!(
-                folder.is_dir() || !folder.exists() && folder_of(folder).is_dir(),
+                folder.is_dir() || !folder.exists() && destination::folder_of(folder).is_dir(),
                 "cannot save charts in {}: give --charts a folder, or a new name inside one",
                 folder.display()
             );
@@ -154,7 +161,7 @@ impl OutputArgs {
     /// For the formats that people read.
     pub fn render_page(&self, format: Format, page: &Document, out: &mut dyn Write) -> Result<()> {
         let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let color = self.output.is_none() && !no_color && is_capable_terminal();
+        let color = !self.is_for_file() && !no_color && is_capable_terminal();
         Ok(match format {
             Format::Markdown => markdown::write(page, out),
             Format::Html => html::write(page, out),
@@ -162,9 +169,13 @@ impl OutputArgs {
         }?)
     }
 
+    fn is_for_file(&self) -> bool {
+        destination::file(self.output.as_deref()).is_some()
+    }
+
     /// The exit status for `coverage`. Its problems go to standard error, unless the terminal has just shown them.
     pub fn conclude(&self, format: Format, coverage: &Coverage) -> Status {
-        if format != Format::Text || self.output.is_some() || !io::stdout().is_terminal() {
+        if format != Format::Text || self.is_for_file() || !io::stdout().is_terminal() {
             warn_of_problems(coverage);
         }
         coverage.into()
@@ -182,68 +193,21 @@ fn save_charts(document: &Document, folder: &Path) -> Result<()> {
         return Ok(());
     }
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    document.charts().try_for_each(|chart| {
-        let path = folder.join(chart.name).with_extension("svg");
-        write_file(&path, |out| Ok(out.write_all(svg::draw(chart, svg::WIDE)?.as_bytes())?))
+    document.charts().try_for_each(|(name, chart)| {
+        let path = folder.join(name).with_extension("svg");
+        deliver(Some(&path), |out| Ok(out.write_all(svg::draw(chart, svg::WIDE)?.as_bytes())?))
     })
+}
+
+/// The exit status for rows that have no page to head them, so all of `coverage` goes to standard error.
+pub fn conclude_rows(coverage: &Coverage) -> Status {
+    remarks(coverage).for_each(|remark| super::warn(&printable(&remark)));
+    warn_of_problems(coverage);
+    coverage.into()
 }
 
 pub fn warn_of_problems(coverage: &Coverage) {
     coverage.problems.iter().for_each(|problem| {
         super::warn(&format!("incomplete: {}", printable(&problem_line(problem))))
     });
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Runs `write` on standard output or on a file that takes its name only once it is whole.
-///
-/// A closed pipe is no error, so the caller's exit status stands.
-pub fn deliver(
-    path: Option<&Path>,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-) -> Result<()> {
-    let buffered = |out: &mut (dyn Write + Send)| {
-        let mut out = BufWriter::new(out);
-        write(&mut out).and_then(|()| Ok(out.flush()?))
-    };
-    let result = match path.filter(|path| *path != Path::new("-")) {
-        None => buffered(&mut io::stdout()),
-        Some(path) => write_file(path, buffered),
-    };
-    let is_closed_pipe = |error: &anyhow::Error| {
-        error
-            .chain()
-            .filter_map(|cause| cause.downcast_ref::<io::Error>())
-            .any(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    };
-    result.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
-}
-
-fn write_file(
-    path: &Path,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
-) -> Result<()> {
-    let cannot_write = || format!("cannot write {}", path.display());
-    let existing = fs::metadata(path).ok();
-    // A device or a pipe cannot be replaced, only written to.
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return write(&mut File::create(path).with_context(cannot_write)?);
-    }
-    // A link stays a link, and a file keeps its permissions.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-
-    let mut draft = tempfile::Builder::new()
-        .prefix(".waltax")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder_of(&target))
-        .with_context(cannot_write)?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions()).with_context(cannot_write)?;
-    }
-    write(draft.as_file_mut())?;
-    draft.persist(&target).with_context(cannot_write)?;
-    Ok(())
 }

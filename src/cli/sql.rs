@@ -1,6 +1,6 @@
 //! `waltax sql`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Status;
@@ -18,6 +18,7 @@ Examples:
 /// Query the tables records, blocks and transactions
 #[derive(Args)]
 #[command(after_help = format!("{}\n{EXAMPLES}", columns_help()))]
+#[command(mut_arg("charts", |arg| arg.hide(true)))]
 pub struct Sql {
     /// One SELECT statement
     query: String,
@@ -45,6 +46,7 @@ fn parse_memory(text: &str) -> Result<u64, String> {
 impl Sql {
     pub fn run(self) -> Result<Status> {
         let format = self.output.format(REPORT_FORMATS)?;
+        ensure!(self.output.charts.is_none(), output::NO_CHARTS);
         let query = Query::plan(&self.query)?;
         let input = self.input.open(false)?;
         let mut answer = input.with_progress(|scan| {

@@ -1,5 +1,7 @@
 //! A report as headings, paragraphs and tables, with no format yet. Its text is never markup.
 
+use std::collections::BTreeMap;
+
 use super::chart::Chart;
 use crate::units;
 
@@ -94,10 +96,16 @@ impl Document {
         }
     }
 
-    pub fn charts(&self) -> impl Iterator<Item = &Chart> {
-        self.blocks.iter().filter_map(|block| match block {
-            Block::Chart(chart) => Some(chart),
-            _ => None,
+    /// Each chart with a name of its own: where several share one, the later ones are numbered from 2.
+    pub fn charts(&self) -> impl Iterator<Item = (String, &Chart)> {
+        let mut seen = BTreeMap::new();
+        self.blocks.iter().filter_map(move |block| {
+            let Block::Chart(chart) = block else { return None };
+            let name = match seen.entry(chart.name).and_modify(|count| *count += 1).or_insert(1) {
+                1 => chart.name.to_owned(),
+                count => format!("{}-{count}", chart.name),
+            };
+            Some((name, chart))
         })
     }
 
@@ -158,5 +166,23 @@ impl Cell {
     /// A figure that does not apply.
     pub fn none() -> Cell {
         Cell::Measured("-".to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::chart::{Plot, Unit};
+
+    #[test]
+    fn no_two_charts_are_saved_under_one_name() {
+        let chart = |name| {
+            let plot = Plot::Bars(Vec::new());
+            Block::Chart(Chart { name, title: String::new(), unit: Unit::Bytes, plot })
+        };
+        let blocks = ["changes", "tables", "changes", "changes"].map(chart).into();
+        let document = Document { blocks, ..Document::default() };
+        let names: Vec<_> = document.charts().map(|(name, _)| name).collect();
+        assert_eq!(names, ["changes", "tables", "changes-2", "changes-3"]);
     }
 }

@@ -156,7 +156,7 @@ fn table(table: &Table) -> Markup {
 /// The style sheet shows whichever of the two drawings fits.
 fn figure(chart: &Chart) -> io::Result<Markup> {
     Ok(html! {
-        figure id=(chart.name) role="img" aria-label=(printable(&chart.title)) {
+        figure role="img" aria-label=(printable(&chart.title)) {
             div.wide { (PreEscaped(svg::draw(chart, svg::WIDE)?)) }
             div.narrow { (PreEscaped(svg::draw(chart, svg::NARROW)?)) }
         }

@@ -1,6 +1,7 @@
 //! The formats that people read: text, Markdown, HTML and SVG.
 
 mod charts;
+mod files;
 mod names;
 
 use crate::support::waltax;
