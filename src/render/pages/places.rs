@@ -40,7 +40,8 @@ pub fn section(document: &mut Document, report: &Diagnosis, depth: Depth) {
         });
         document.say(Tone::Plain, format!("By type: {}.", types.collect::<Vec<_>>().join(", ")));
     }
-    if report.relations.iter().all(|row| row.name.is_none())
+    if report.server.is_none()
+        && report.relations.iter().all(|row| row.name.is_none())
         && report.relations.iter().any(|row| row.locator.is_some())
     {
         document.say(
