@@ -1,16 +1,19 @@
 //! Predictions: the same records under other settings.
 //!
 //! `images` prices each slot under the checkpoints as they fell. `simulation` moves the checkpoints,
-//! by the triggers that `schedule` knows or infers. `scenario` puts the two together.
+//! by the triggers that `schedule` knows or infers. `volume` puts the two together, and `scenario`
+//! says what the result assumes and risks.
 
 mod budget;
 mod checkpointer;
+mod curve;
 mod doublewrite;
 mod images;
 mod scenario;
 mod schedule;
 mod settings;
 mod simulation;
+mod volume;
 
 pub use budget::Limits;
 pub use doublewrite::Buffer;

@@ -2,39 +2,16 @@
 
 use anyhow::ensure;
 
-use super::checkpointer::Triggers;
-use super::images::{Pricing, Weight, freezing_bytes, variable_slots};
 use super::schedule::Checkpointing;
-use super::simulation::{Outcome, Simulation};
+use super::volume::Model;
 use super::{Buffer, Limits, Settings, Strategy, doublewrite};
-use crate::analysis::range::Range;
 use crate::analysis::relations::Prediction;
-use crate::analysis::{Slot, Summary, replay};
+use crate::analysis::{Summary, replay};
 use crate::report::server::Server;
-use crate::report::{CurvePoint, Estimate, Scenario, Schedule, Storage, ratio};
+use crate::report::{Estimate, Scenario, Schedule, Storage, ratio};
 use crate::units;
 use crate::wal::image::Cause;
-use crate::wal::{BLOCK_SIZE, Compression, Kind, Rmgr};
-
-/// Two runs of one workload never write quite the same records: pruning and page splits shift.
-const RUN_TO_RUN: f64 = 0.004;
-/// GiST chooses at random among subtrees that are equally good.
-const GIST_RUN_TO_RUN: f64 = 0.01;
-/// The errors of a simulated schedule: in all its images, in those that the real WAL did not have,
-/// and in those whose size is a guess.
-const SIMULATION_ERROR: f64 = 0.02;
-const ADDED_IMAGE_ERROR: f64 = 0.05;
-const GUESSED_IMAGE_ERROR: f64 = 0.4;
-/// Shorter cycles turn hint bits that left no trace into hint records.
-const UNSEEN_HINTS: f64 = 0.35;
-/// How far the real intervals may lie from the simulated ones.
-const STRETCHES: [f64; 2] = [0.93, 1.07];
-/// Whether one more checkpoint starts just before the window ends is a toss-up, so the estimate is the
-/// mean of runs whose intervals differ by about the simulation's own error.
-const NUDGES: [f64; 2] = [0.995, 1.005];
-/// Fewer cycles than this do not show the long-run figure.
-const ENOUGH_CYCLES: f64 = 2.0;
-const CURVE_FACTORS: [f64; 6] = [0.25, 0.5, 1.0, 2.0, 4.0, 8.0];
+use crate::wal::{BLOCK_SIZE, Compression};
 
 /// What predictions need beside the WAL.
 #[derive(Debug, Clone, Copy)]
@@ -60,26 +37,11 @@ impl<'a> Context<'a> {
     }
 }
 
-/// A scenario's bytes under some checkpoints.
-struct Volume {
-    bytes: Range,
-    /// How the bytes of each slot would change, by its index. A slot may be listed twice.
-    changes: Vec<(usize, f64)>,
-    /// `None` if the checkpoints stayed as they were.
-    simulated: Option<Outcome>,
-    caveats: Vec<String>,
-}
-
 pub struct Predictor<'a> {
-    summary: &'a Summary,
+    pub(super) summary: &'a Summary,
     context: &'a Context<'a>,
-    variable: Vec<(usize, &'a Slot)>,
-    /// The bytes of each slot.
-    observed: Vec<f64>,
-    /// Those of GiST's records, without their images.
-    gist_bytes: f64,
-    checkpointing: Checkpointing,
-    simulation: Simulation<'a>,
+    pub(super) checkpointing: Checkpointing,
+    pub(super) model: Model<'a>,
 }
 
 impl<'a> Predictor<'a> {
@@ -96,17 +58,8 @@ impl<'a> Predictor<'a> {
             let _ = on_server.set(name, value);
         }
         let checkpointing = Checkpointing::new(summary, &context.observed, &on_server);
-        let variable = variable_slots(summary);
-        let gist = summary.slots.iter().filter(|slot| slot.key.kind().rmgr() == Rmgr::GIST);
-        Predictor {
-            summary,
-            context,
-            checkpointing,
-            simulation: Simulation::new(summary, &variable),
-            variable,
-            observed: summary.slots.iter().map(|slot| slot.totals.bytes as f64).collect(),
-            gist_bytes: gist.map(|slot| slot.totals.bytes as f64 - slot.image_cost() as f64).sum(),
-        }
+        let model = Model::new(summary, checkpointing.known.checkpoints > 0);
+        Predictor { summary, context, checkpointing, model }
     }
 
     pub fn schedule(&self) -> Schedule {
@@ -139,7 +92,8 @@ impl<'a> Predictor<'a> {
             Settings { strategy: Some(Strategy::Doublewrite), ..unchanged },
         ];
         let changes = |method: &&Compression| {
-            self.variable
+            self.model
+                .variable
                 .iter()
                 .any(|(_, slot)| slot.key.cause().is_some() && slot.key.compression() != **method)
         };
@@ -174,59 +128,13 @@ impl<'a> Predictor<'a> {
         settings.moves_checkpoints().then_some(settings)
     }
 
-    pub fn curve(&self) -> Vec<CurvePoint> {
-        let (known, segment_size) = (&self.checkpointing.known, self.summary.layout.segment_size);
-        let interval =
-            known.interval_bytes.map_or(self.span() / 4, |bytes| bytes.min(self.span())) as f64;
-        let mut lengths = CURVE_FACTORS
-            .map(|factor| ((factor * interval / segment_size as f64).round() as u64).max(1))
-            .to_vec();
-        lengths.dedup();
-        let point = |segments: u64| {
-            let max_wal_size = self.checkpointing.max_wal_size_for(segments);
-            let settings = Settings {
-                max_wal_size: Some(max_wal_size),
-                checkpoint_timeout: Some(86_400),
-                ..Settings::default()
-            };
-            let (triggers, _) = self.checkpointing.triggers(&settings);
-            let fixed = triggers
-                .fixed
-                .into_iter()
-                .filter(|&lsn| self.checkpointing.is_unavoidable(lsn))
-                .collect();
-            let volume = self.volume(&settings, Some(&Triggers { fixed, ..triggers }));
-            let cycles = volume.simulated.as_ref().map_or(0.0, |outcome| outcome.cycles);
-            let (Estimate { estimate: bytes, low, high }, interval_bytes) =
-                (volume.bytes.into(), segments * segment_size);
-            CurvePoint {
-                max_wal_size,
-                interval_bytes,
-                interval_seconds: self
-                    .seconds()
-                    .map(|seconds| seconds * interval_bytes as f64 / volume.bytes.mid),
-                bytes,
-                low,
-                high,
-                recovery_bytes: (interval_bytes as f64 * (1.0 + known.checkpoint_completion_target))
-                    as u64,
-                window_too_short: cycles < ENOUGH_CYCLES,
-            }
-        };
-        if self.summary.totals().records == 0 {
-            Vec::new()
-        } else {
-            lengths.into_iter().map(point).collect()
-        }
-    }
-
     /// The WAL that was read, without its gaps and page headers.
-    fn span(&self) -> u64 {
+    pub(super) fn span(&self) -> u64 {
         let span = self.summary.coverage.span;
         span.record_bytes + span.padding + span.switch_remainder
     }
 
-    fn seconds(&self) -> Option<f64> {
+    pub(super) fn seconds(&self) -> Option<f64> {
         let watched = self.context.server.and_then(|server| server.seconds);
         watched
             .or(self.summary.period().map(|period| period.seconds))
@@ -235,10 +143,11 @@ impl<'a> Predictor<'a> {
 
     /// With `feedback`, less WAL also means fewer size-triggered checkpoints.
     fn predict(&self, settings: &Settings, feedback: bool) -> Prediction {
-        let (totals, in_place) = (self.summary.totals(), self.volume(settings, None));
+        let (totals, priced) = (self.summary.totals(), self.model.price(*settings));
+        let in_place = priced.volume(None);
         let moves = settings.moves_checkpoints()
             || (feedback && self.checkpointing.depends_on_volume(in_place.bytes.mid, totals.bytes));
-        let turns_images_on = settings.takes_images() == Some(true) && self.had_images_off();
+        let turns_images_on = settings.takes_images() == Some(true) && self.model.had_images_off();
         let mut assumptions = Vec::new();
         let volume = if moves {
             let triggers;
@@ -247,7 +156,7 @@ impl<'a> Predictor<'a> {
                 0,
                 "Checkpoints are simulated anew, so that the volume of WAL moves them.".into(),
             );
-            self.volume(settings, Some(&triggers))
+            priced.volume(Some(&triggers))
         } else {
             let unknown = feedback && self.checkpointing.known.max_wal_size.is_none();
             assumptions.push(format!(
@@ -255,7 +164,7 @@ impl<'a> Predictor<'a> {
                 if unknown { ", as max_wal_size is unknown" } else { "" }
             ));
             if turns_images_on {
-                self.volume(settings, Some(&self.checkpointing.as_observed()))
+                priced.volume(Some(&self.checkpointing.as_observed()))
             } else {
                 in_place
             }
@@ -288,137 +197,12 @@ impl<'a> Predictor<'a> {
             Some(Strategy::Pushdown) => self.add_storage(&mut scenario),
             Some(Strategy::Doublewrite) => self.add_buffer(
                 &mut scenario,
-                volume.simulated.map_or(1.0, |outcome| outcome.touch_ratio),
+                volume.simulated.as_ref().map_or(1.0, |outcome| outcome.touch_ratio),
             ),
             None => {}
         }
         scenario.budget = self.context.limits.budget(&scenario, totals.commits, self.seconds());
-        let mut by_slot = self.observed.clone();
-        volume.changes.into_iter().for_each(|(index, change)| by_slot[index] += change);
-        Prediction { name, scenario, by_slot }
-    }
-
-    fn had_images_off(&self) -> bool {
-        self.summary.ledger.periods.iter().any(|period| period.1.full_page_writes == Some(false))
-            || !self.simulation.took_images
-    }
-
-    fn volume(&self, settings: &Settings, triggers: Option<&Triggers>) -> Volume {
-        let pricing = Pricing::new(&self.variable, self.summary.layout.version, *settings);
-        let weights: Vec<Weight> =
-            self.variable.iter().map(|(_, slot)| pricing.weigh(slot)).collect();
-        let changes = |predicted: fn(&Weight) -> f64| -> Vec<_> {
-            self.variable
-                .iter()
-                .zip(&weights)
-                .map(|(&(index, _), weight)| (index, predicted(weight) - self.observed[index]))
-                .collect()
-        };
-        let constant = self.summary.totals().bytes as f64
-            - self.variable.iter().map(|&(index, _)| self.observed[index]).sum::<f64>();
-        let (steady, observed_tax): (Range, Range) = (
-            weights.iter().map(|weight| weight.steady).chain([Range::exact(constant)]).sum(),
-            weights.iter().map(|weight| weight.tax).sum(),
-        );
-        let mut caveats = Vec::new();
-        if pricing.is_blind() {
-            caveats
-                .push("No image could be read, so how well they compress is a guess.".to_owned());
-        }
-        if steady.width() > 0.05 * (steady.mid + observed_tax.mid)
-            && settings.takes_images() == Some(false)
-        {
-            caveats.push("The row data that the images displaced is partly estimated, as not all of them could be read.".to_owned());
-        }
-        let mut volume = Volume {
-            bytes: steady + observed_tax,
-            changes: changes(|weight| weight.steady.mid + weight.tax.mid),
-            simulated: None,
-            caveats,
-        };
-        if let Some(triggers) = triggers {
-            let (tax, outcome) =
-                self.simulate(settings, &pricing, triggers, observed_tax, &mut volume.caveats);
-            volume.bytes = steady + tax;
-            volume.changes = changes(|weight| weight.steady.mid);
-            volume.changes.extend(
-                self.simulation
-                    .sampled_slots
-                    .iter()
-                    .copied()
-                    .zip(outcome.tax_by_slot.iter().copied()),
-            );
-            volume.simulated = Some(outcome);
-        } else if self.checkpointing.known.checkpoints == 0 && self.summary.totals().records > 0 {
-            volume.caveats.push("No checkpoint starts in the window, so its share of images may not be the usual one.".to_owned());
-        }
-        if settings.takes_images() == Some(false) && self.summary.totals().fpi_count > 0 {
-            let freezing = freezing_bytes(self.summary);
-            volume.bytes.low -= freezing;
-            if freezing > 0.01 * volume.bytes.mid {
-                volume.caveats.push("VACUUM freezes pages early when it images them; without images it may not, which is the low end.".to_owned());
-            }
-        }
-        if volume.bytes.mid.round() as u64 != self.summary.totals().bytes {
-            volume.bytes = volume.bytes
-                + Range::around(
-                    0.0,
-                    RUN_TO_RUN * volume.bytes.mid + GIST_RUN_TO_RUN * self.gist_bytes,
-                );
-        }
-        volume
-    }
-
-    /// The bytes that checkpoints would cause under `triggers`.
-    fn simulate(
-        &self,
-        settings: &Settings,
-        pricing: &Pricing<'_>,
-        triggers: &Triggers,
-        observed_tax: Range,
-        caveats: &mut Vec<String>,
-    ) -> (Range, Outcome) {
-        let takes_images = settings.takes_images().unwrap_or(self.simulation.took_images);
-        let tariffs = self.simulation.tariffs(pricing, takes_images);
-        let mut outcome = self.simulation.run(&tariffs, triggers, 1.0);
-        let nudged = NUDGES.map(|stretch| self.simulation.run(&tariffs, triggers, stretch).tax);
-        outcome.scale_to((outcome.tax + nudged[0] + nudged[1]) / 3.0);
-        let [shorter, longer] =
-            STRETCHES.map(|stretch| self.simulation.run(&tariffs, triggers, stretch).tax);
-        let price_error = if observed_tax.mid > 0.0 {
-            observed_tax.width() / 2.0 / observed_tax.mid
-        } else {
-            0.0
-        };
-        let error = (SIMULATION_ERROR + price_error) * outcome.tax
-            + ADDED_IMAGE_ERROR * outcome.added
-            + GUESSED_IMAGE_ERROR * outcome.guessed
-            + 2.0 * outcome.sampling_error;
-        let mut tax = Range {
-            low: outcome.tax.min(shorter).min(longer) - error,
-            mid: outcome.tax,
-            high: outcome.tax.max(shorter).max(longer) + error,
-        };
-        if self.variable.iter().any(|(_, slot)| slot.key.kind() == Kind::FPI_FOR_HINT) {
-            tax.high += UNSEEN_HINTS * outcome.added;
-        }
-        if takes_images && self.had_images_off() {
-            caveats.push("The WAL was written with full_page_writes off, so the sizes of the pages are a guess.".to_owned());
-        }
-        let is_triggered = triggers.segments.is_some() || triggers.seconds.is_some();
-        if is_triggered
-            && outcome.cycles < ENOUGH_CYCLES
-            && outcome.tax > 0.01 * self.summary.totals().bytes as f64
-        {
-            // The window pays for the start of a cycle, which is its dearest part, without the rest.
-            tax.low *= outcome.cycles / (outcome.cycles.floor() + 1.0);
-            caveats.push(format!(
-                "The window is too short: it spans {:.1} checkpoint cycles of this length, so the long-run figure may be \
-                 nearer the low end. Analyze more WAL.",
-                outcome.cycles
-            ));
-        }
-        (Range { low: tax.low.max(0.0).min(tax.mid), ..tax }, outcome)
+        Prediction { name, scenario, by_slot: priced.by_slot(&volume) }
     }
 
     fn add_storage(&self, scenario: &mut Scenario) {
