@@ -1,6 +1,7 @@
 //! The page table: one lookup for each block reference serves replay depth, page writes and what-if.
 
 pub mod chains;
+mod role;
 mod table;
 pub mod trace;
 pub mod writes;
@@ -11,12 +12,11 @@ use foldhash::HashMap;
 
 use super::digest::{Digest, Event, Note, scramble};
 use super::slot::SlotKey;
-use crate::wal::image::{Cause, stamps_page};
-use crate::wal::rmgr::heap::PAGES_PER_MAP_PAGE;
 use crate::wal::rmgr::storage::{FileChange, Truncation};
 use crate::wal::rmgr::xlog::Control;
-use crate::wal::{BLOCK_SIZE, Fork, Kind, Locator, Lsn, Rmgr, Xid};
+use crate::wal::{Fork, Locator, Lsn, Xid};
 use chains::{Chain, Chains, Depths, Hints, Touch};
+pub use role::Role;
 use table::PageTable;
 use trace::Trace;
 use writes::{Dirt, Writes};
@@ -82,30 +82,6 @@ impl File {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Role {
-    slot: u32,
-    file: u32,
-    /// `None` for a record with no block.
-    touch: Option<Touch>,
-    kind: Kind,
-    block_id: u8,
-    imaged: bool,
-    ends_transaction: bool,
-    /// Whether the page takes a new LSN even where hints are not logged.
-    always_stamps: bool,
-    fill: Fill,
-}
-
-/// How a record changes the length of a B-tree page. Other pages are taken to keep theirs.
-#[derive(Clone, Copy, PartialEq)]
-enum Fill {
-    Keeps,
-    AddsEntry,
-    Halves,
-    Builds,
-}
-
 #[derive(Clone)]
 pub struct DeepPage {
     pub locator: Locator,
@@ -158,34 +134,8 @@ impl Pages {
     }
 
     pub fn role(&mut self, slot: u32, key: SlotKey) -> Role {
-        let (kind, block_id) = (key.kind(), key.block_id().unwrap_or(0));
-        let touch = key.block_id().map(|_| match key.cause() {
-            Some(Cause::Hint) => Touch::HintImage,
-            Some(Cause::Forced) => Touch::Base,
-            _ if key.will_init() => Touch::Base,
-            Some(Cause::FirstTouch) => Touch::Image,
-            _ if kind == Kind::FPI_FOR_HINT => Touch::BareHint,
-            _ => Touch::Delta,
-        });
-        Role {
-            slot,
-            file: key
-                .locator()
-                .zip(key.fork())
-                .map_or(0, |(locator, fork)| self.file(locator, fork)),
-            touch,
-            kind,
-            block_id,
-            imaged: key.cause().is_some(),
-            ends_transaction: kind.ends_transaction(),
-            always_stamps: stamps_page(kind, block_id, false),
-            fill: match (kind.rmgr(), kind.opcode(), block_id) {
-                (Rmgr::BTREE, 0x00..=0x20 | 0x50, 0) => Fill::AddsEntry,
-                (Rmgr::BTREE, 0x30 | 0x40, 0) => Fill::Halves,
-                (Rmgr::BTREE, 0x30 | 0x40, 1) => Fill::Builds,
-                _ => Fill::Keeps,
-            },
-        }
+        let file = key.locator().zip(key.fork()).map(|(locator, fork)| self.file(locator, fork));
+        Role::of(key, slot, file.unwrap_or(0))
     }
 
     fn file(&mut self, locator: Locator, fork: Fork) -> u32 {
@@ -257,31 +207,15 @@ impl Pages {
         else {
             return;
         };
-        // Index builds and rewrites write their pages past shared buffers.
-        if self.writes.is_first_since_checkpoint(page.dirt.first) && role.kind != Kind::FPI {
+        if self.writes.is_first_since_checkpoint(page.dirt.first) && !role.bypasses_buffers {
             page.dirt_flags = self.writes.settle(page.dirt, page.dirt_flags, self.weight);
             page.dirt.first = event.lsn;
         }
-        page.raw_len = match role.fill {
-            _ if role.imaged => event.raw_len,
-            Fill::Keeps => page.raw_len,
-            // The data is the entries alone; their line pointers add about a sixth.
-            Fill::Builds => {
-                event.stored_len.saturating_add(event.stored_len / 6).min(BLOCK_SIZE as u16)
-            }
-            _ if page.raw_len == 0 => 0,
-            Fill::AddsEntry => page
-                .raw_len
-                .saturating_add(event.stored_len)
-                .saturating_add(4)
-                .min(BLOCK_SIZE as u16),
-            Fill::Halves => page.raw_len / 2,
-        };
-        if touch != Touch::Delta {
-            self.hints_logged |= matches!(touch, Touch::HintImage | Touch::BareHint)
-                || (role.imaged && !role.always_stamps);
+        page.raw_len = role.page_len(page.raw_len, event);
+        if role.shows_hints_logged {
+            self.hints_logged = true;
         }
-        if role.always_stamps || stamps_page(role.kind, role.block_id, self.hints_logged) {
+        if role.stamps[0] || role.stamps[usize::from(self.hints_logged)] {
             if touch != Touch::Base {
                 self.trace.offer(
                     page.dirt.stamped,
@@ -351,27 +285,11 @@ impl Pages {
         }
     }
 
-    fn truncate(
-        &mut self,
-        Truncation { locator, blocks, heap, visibility_map, free_space_map }: Truncation,
-    ) {
-        if heap {
-            self.truncate_fork(locator, Fork::Main, blocks);
-        }
-        if free_space_map {
-            // Leaves of 4,069 entries lie in depth-first order under two levels of inner pages.
-            let leaf = blocks / 4069;
-            let position = leaf + leaf / 4069 + 2;
-            self.truncate_fork(
-                locator,
-                Fork::FreeSpaceMap,
-                position + u32::from(blocks % 4069 != 0),
-            );
-        }
-        if visibility_map {
-            self.truncate_fork(locator, Fork::VisibilityMap, blocks.div_ceil(PAGES_PER_MAP_PAGE));
-            let (file, last) =
-                (self.file(locator, Fork::VisibilityMap) as usize, blocks / PAGES_PER_MAP_PAGE);
+    fn truncate(&mut self, truncation: Truncation) {
+        let locator = truncation.locator;
+        truncation.kept_pages().for_each(|(fork, kept)| self.truncate_fork(locator, fork, kept));
+        if let Some(last) = truncation.cut_map_page() {
+            let file = self.file(locator, Fork::VisibilityMap) as usize;
             if self.files[file].pages.contains(last) {
                 self.touch_unreferenced(file, last, Touch::Implied);
             }

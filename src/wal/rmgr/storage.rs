@@ -1,7 +1,11 @@
 //! Records that create, shorten or remove files.
 
+use super::heap::PAGES_PER_MAP_PAGE;
 use crate::wal::fields::Fields;
-use crate::wal::{Locator, Record, Rmgr};
+use crate::wal::{Fork, Locator, Record, Rmgr};
+
+/// The entries on one page of a free-space map.
+const FREE_SPACE_ENTRIES: u32 = 4069;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileChange {
@@ -19,6 +23,28 @@ pub struct Truncation {
     pub heap: bool,
     pub visibility_map: bool,
     pub free_space_map: bool,
+}
+
+impl Truncation {
+    /// The forks that it shortens, each with the pages that stay.
+    pub fn kept_pages(self) -> impl Iterator<Item = (Fork, u32)> {
+        // The free-space map's leaves lie in depth-first order under two levels of inner pages.
+        let leaf = self.blocks / FREE_SPACE_ENTRIES;
+        let is_cut = !self.blocks.is_multiple_of(FREE_SPACE_ENTRIES);
+        let free_space_pages = leaf + leaf / FREE_SPACE_ENTRIES + 2 + u32::from(is_cut);
+        let map_pages = self.blocks.div_ceil(PAGES_PER_MAP_PAGE);
+        let forks = [
+            self.heap.then_some((Fork::Main, self.blocks)),
+            self.free_space_map.then_some((Fork::FreeSpaceMap, free_space_pages)),
+            self.visibility_map.then_some((Fork::VisibilityMap, map_pages)),
+        ];
+        forks.into_iter().flatten()
+    }
+
+    /// The visibility-map page whose last bits it clears, if that page stays.
+    pub fn cut_map_page(self) -> Option<u32> {
+        self.visibility_map.then_some(self.blocks / PAGES_PER_MAP_PAGE)
+    }
 }
 
 pub fn parse(record: &Record<'_>) -> Option<FileChange> {
