@@ -56,6 +56,10 @@ impl<K: Copy + Eq + Hash, V: Default> Groups<K, V> {
         self.keys.iter().zip(&self.values)
     }
 
+    pub fn into_entries(self) -> impl Iterator<Item = (K, V)> {
+        self.keys.into_iter().zip(self.values)
+    }
+
     pub fn clear(&mut self) {
         self.keys.clear();
         self.values.clear();

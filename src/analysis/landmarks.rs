@@ -1,4 +1,4 @@
-//! Redo points and backups, found by a pass of their own, for views that label each record as it comes.
+//! Redo points and backups, for views that label each record as it comes. Both may be named only later.
 
 use std::ops::{ControlFlow, Range};
 
@@ -24,15 +24,13 @@ impl Landmarks {
                 ControlFlow::Continue(())
             },
         )?;
-        found.redo_points.sort_unstable();
-        found.redo_points.dedup();
         Ok(found)
     }
 
-    fn add(&mut self, lsn: Lsn, control: Control) {
+    pub fn add(&mut self, lsn: Lsn, control: Control) {
         match control {
-            Control::Redo { .. } => self.redo_points.push(lsn),
-            Control::Checkpoint(checkpoint) => self.redo_points.push(checkpoint.redo),
+            Control::Redo { .. } => self.add_redo_point(lsn),
+            Control::Checkpoint(checkpoint) => self.add_redo_point(checkpoint.redo),
             Control::BackupEnd { mut start } => {
                 while let Some(overlapped) = self.backups.pop_if(|earlier| earlier.end >= start) {
                     start = start.min(overlapped.start);
@@ -41,6 +39,16 @@ impl Landmarks {
             }
             _ => {}
         }
+    }
+
+    fn add_redo_point(&mut self, redo: Lsn) {
+        if self.redo_points.last() < Some(&redo) {
+            self.redo_points.push(redo);
+        }
+    }
+
+    pub fn has_backup(&self) -> bool {
+        !self.backups.is_empty()
     }
 
     /// The redo point of the cycle that holds `lsn`, if the window shows it.
