@@ -91,15 +91,18 @@ impl Accumulator {
                     .into(),
             );
         }
-        let slot = |(index, (&key, totals)): (u32, (&SlotKey, &SlotTotals))| Slot {
+        let displaced: Vec<_> = (slots.iter())
+            .map(|(&key, totals)| {
+                displaced(key, totals, || slots.get(&key.without_image()).map(|plain| plain.data))
+            })
+            .collect();
+        let slot = |(index, ((key, totals), displaced))| Slot {
             key,
-            totals: totals.clone(),
-            displaced: displaced(key, totals, || {
-                slots.get(&key.without_image()).map(|sibling| sibling.data)
-            }),
+            totals,
+            displaced,
             in_backup: backups.by_slot.get(&index).copied().unwrap_or_default(),
         };
-        let slots = (0..).zip(slots.iter()).map(slot).collect();
+        let slots = (0..).zip(slots.into_entries().zip(displaced)).map(slot).collect();
         Summary {
             layout,
             coverage,

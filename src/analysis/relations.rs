@@ -1,7 +1,6 @@
 //! Slots summed by relation, table and database, with their names.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use super::{Summary, activity};
 use crate::catalog::Catalog;
@@ -20,13 +19,18 @@ pub fn relations(
     catalog: &Catalog,
     predictions: &[Prediction],
 ) -> Vec<RelationRow> {
-    let mut slots_by_relation = BTreeMap::<_, Vec<usize>>::new();
-    for (index, slot) in summary.slots.iter().enumerate() {
-        slots_by_relation.entry(slot.key.locator()).or_default().push(index);
-    }
-    let mut rows: Vec<_> = slots_by_relation
+    let mut order: Vec<_> = (0..summary.slots.len()).collect();
+    let locator_of = |index: usize| summary.slots[index].key.locator();
+    order.sort_by_cached_key(|&index| locator_of(index));
+    let mut slots_by_relation: Vec<_> =
+        order.chunk_by(|&one, &other| locator_of(one) == locator_of(other)).collect();
+    slots_by_relation.sort_by_cached_key(|slots| {
+        Reverse(slots.iter().map(|&slot| summary.slots[slot].totals.bytes).sum::<u64>())
+    });
+    slots_by_relation
         .into_iter()
-        .map(|(locator, slots)| {
+        .map(|slots| {
+            let locator = locator_of(slots[0]);
             let known = locator.and_then(|locator| catalog.relation(locator));
             let predicted = |prediction: &Prediction| {
                 slots.iter().map(|&slot| prediction.by_slot[slot]).sum::<f64>().round() as u64
@@ -44,55 +48,61 @@ pub fn relations(
                     .iter()
                     .map(|prediction| (prediction.name.into(), predicted(prediction)))
                     .collect(),
-                activity: activity::of(summary, &slots),
+                activity: activity::of(summary, slots),
             }
         })
-        .collect();
-    rows.sort_by_key(|row| Reverse(row.totals.bytes));
-    rows
+        .collect()
 }
 
 pub fn tables(relations: &[RelationRow]) -> Vec<TableRow> {
-    let key = |row: &RelationRow| {
-        (
-            row.locator.map(|locator| locator.database),
-            row.database.clone(),
-            row.table.clone().or_else(|| row.label()),
-        )
+    // A relation with no name stands alone.
+    let groups = roll_up(relations, |row| {
+        (database_of(row), row.table.as_deref(), row.locator.filter(|_| row.table.is_none()))
+    });
+    let table = |(first, totals, predicted): (&RelationRow, _, _)| TableRow {
+        database: first.database.clone(),
+        table: first.table.clone().or_else(|| first.label()),
+        totals,
+        predicted,
     };
-    roll_up(relations, key)
-        .map(|((_, database, table), totals, predicted)| TableRow {
-            database,
-            table,
-            totals,
-            predicted,
-        })
-        .collect()
+    groups.map(table).collect()
 }
 
 pub fn databases(relations: &[RelationRow]) -> Vec<DatabaseRow> {
-    let key =
-        |row: &RelationRow| (row.locator.map(|locator| locator.database), row.database.clone());
-    roll_up(relations, key)
-        .map(|((oid, name), totals, predicted)| DatabaseRow { oid, name, totals, predicted })
-        .collect()
+    let database = |(first, totals, predicted): (&RelationRow, _, _)| DatabaseRow {
+        oid: database_of(first),
+        name: first.database.clone(),
+        totals,
+        predicted,
+    };
+    roll_up(relations, database_of).map(database).collect()
 }
 
-/// Largest first; ties in the order of their keys.
-fn roll_up<K: Ord>(
-    relations: &[RelationRow],
-    key: impl Fn(&RelationRow) -> K,
-) -> impl Iterator<Item = (K, Totals, Predicted)> {
-    let mut groups = BTreeMap::<K, (Totals, Predicted)>::new();
-    for row in relations {
-        let (totals, predicted) = groups.entry(key(row)).or_default();
-        *totals += row.totals;
-        row.predicted
-            .iter()
-            .for_each(|(name, bytes)| *predicted.entry(name.clone()).or_default() += bytes);
-    }
-    let mut groups: Vec<_> =
-        groups.into_iter().map(|(key, (totals, predicted))| (key, totals, predicted)).collect();
-    groups.sort_by_key(|group| Reverse(group.1.bytes));
+fn database_of(row: &RelationRow) -> Option<u32> {
+    row.locator.map(|locator| locator.database)
+}
+
+/// Each group's first row and its sums. Largest first; ties in the order of their keys.
+fn roll_up<'a, K: Ord>(
+    relations: &'a [RelationRow],
+    key: impl Fn(&'a RelationRow) -> K,
+) -> impl Iterator<Item = (&'a RelationRow, Totals, Predicted)> {
+    let mut rows: Vec<_> = relations.iter().map(|row| (key(row), row)).collect();
+    rows.sort_by(|one, other| one.0.cmp(&other.0));
+    let sum = |group: &[(K, &'a RelationRow)]| {
+        let first = group[0].1;
+        let (mut totals, mut predicted) = (first.totals, first.predicted.clone());
+        for (_, row) in &group[1..] {
+            totals += row.totals;
+            // Every row has the same scenarios.
+            predicted
+                .values_mut()
+                .zip(row.predicted.values())
+                .for_each(|(sum, bytes)| *sum += bytes);
+        }
+        (first, totals, predicted)
+    };
+    let mut groups: Vec<_> = rows.chunk_by(|one, other| one.0 == other.0).map(sum).collect();
+    groups.sort_by_cached_key(|group| Reverse(group.1.bytes));
     groups.into_iter()
 }

@@ -1,12 +1,12 @@
 //! The gate's metric: what the workload's own transactions write.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
 use super::Summary;
-
 use super::range::Range;
 use super::slot::SlotKey;
 use super::transactions::{Outcome, Shape};
@@ -29,14 +29,16 @@ struct Own {
 pub fn measure(summary: &Summary, catalog: &Catalog) -> Workload {
     let version = summary.layout.version;
     let count = |outcome| summary.transactions.class(outcome, true).transactions;
-    let mut relations = BTreeMap::<String, (RelationUse, Range)>::new();
+    let mut relations = BTreeMap::<Cow<str>, (RelationUse, Range)>::new();
     let mut own_records = 0;
     for outcome in COMMITTED.into_iter().chain([Outcome::Aborted]) {
         for own in own_writes(summary, outcome) {
             let (name, relation) = stable_name(own.key.locator(), catalog);
-            let (used, bytes) = relations.entry(name).or_default();
-            used.kind = relation.map(|relation| relation.kind);
-            used.table = relation.map(|relation| relation.table.clone());
+            let (used, bytes) = relations.entry(name).or_insert_with(|| {
+                let kind = relation.map(|relation| relation.kind);
+                let table = relation.map(|relation| relation.table.clone());
+                (RelationUse { kind, table, ..RelationUse::default() }, Range::default())
+            });
             used.lock_only_commits += if outcome == Outcome::LockOnly { own.led } else { 0 };
             let of_type = used.record_types.entry(type_name(own.key, version)).or_default();
             of_type.records += own.records;
@@ -48,7 +50,9 @@ pub fn measure(summary: &Summary, catalog: &Catalog) -> Workload {
     let own_bytes = relations.values().map(|(_, bytes)| *bytes).sum::<Range>().into();
     let relations = relations
         .into_iter()
-        .map(|(name, (used, bytes))| (name, RelationUse { own_bytes: bytes.into(), ..used }))
+        .map(|(name, (used, bytes))| {
+            (name.into_owned(), RelationUse { own_bytes: bytes.into(), ..used })
+        })
         .collect();
     let commits = COMMITTED.into_iter().map(count).sum();
     let unfinished: Range = own_writes(summary, Outcome::Unfinished).map(|own| own.bytes).sum();
@@ -106,16 +110,16 @@ fn own_writes(summary: &Summary, outcome: Outcome) -> impl Iterator<Item = Own> 
 }
 
 /// A name that another run of the same schema would also give, which a TOAST relation's own is not.
-fn stable_name(locator: Option<Locator>, catalog: &Catalog) -> (String, Option<&Relation>) {
-    let Some(locator) = locator else { return (NO_RELATION.to_owned(), None) };
+fn stable_name(locator: Option<Locator>, catalog: &Catalog) -> (Cow<'_, str>, Option<&Relation>) {
+    let Some(locator) = locator else { return (NO_RELATION.into(), None) };
     let relation = catalog.relation(locator);
     if locator.is_builtin() || relation.is_some_and(is_catalog) {
-        return (CATALOGS.to_owned(), None);
+        return (CATALOGS.into(), None);
     }
-    let name = relation.map_or(UNNAMED.to_owned(), |relation| match relation.kind {
-        RelationKind::Toast => format!("{} (TOAST)", relation.table),
-        RelationKind::ToastIndex => format!("{} (TOAST index)", relation.table),
-        _ => relation.name.clone(),
+    let name = relation.map_or(UNNAMED.into(), |relation| match relation.kind {
+        RelationKind::Toast => format!("{} (TOAST)", relation.table).into(),
+        RelationKind::ToastIndex => format!("{} (TOAST index)", relation.table).into(),
+        _ => relation.name.as_str().into(),
     });
     (name, relation)
 }
