@@ -238,6 +238,19 @@ fn text_that_is_not_utf8_costs_no_other_name() {
 }
 
 #[test]
+fn the_demo_names_every_file() {
+    let report = waltax(["analyze", "--demo"]).json();
+    let rows = report["relations"].as_array().unwrap();
+    assert!(rows.iter().all(|row| row["locator"].is_null() == row["name"].is_null()));
+    // The catalogs' numbers are the same in every version.
+    let db = server(newest());
+    let catalogs = rows.iter().filter_map(|row| row["locator"].as_str().zip(row["name"].as_str()));
+    for (locator, name) in catalogs.filter(|(_, name)| !name.starts_with("public.")) {
+        assert_eq!(db.locator(name).rsplit('/').next(), locator.rsplit('/').next(), "{name}");
+    }
+}
+
+#[test]
 fn names_are_read_while_ddl_holds_its_lock() {
     let db = server(newest());
     let locator = db.locator("t");
