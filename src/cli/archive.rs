@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueHint};
+use clap::{ArgGroup, Args, ValueHint};
 
 use crate::source::Wal;
 use crate::source::archive::{self, Options};
@@ -10,21 +10,22 @@ use crate::wal::SegmentName;
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "WAL in files")]
+#[command(group(ArgGroup::new("files").args(["paths", "restore_command"])))]
 pub struct ArchiveArgs {
     /// Segments, folders, a data directory, a backup repository, a tar file or s3://BUCKET/PREFIX
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
 
     /// Fetch each file with this shell command, as PostgreSQL would; needs --from SEGMENT
-    #[arg(long, value_name = "'CMD %f %p'", conflicts_with_all = ["paths", "cluster"])]
+    #[arg(long, value_name = "'CMD %f %p'", conflicts_with = "cluster")]
     pub restore_command: Option<String>,
 
     /// Follow the history to this timeline [default: the newest]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", requires = "files", value_parser = clap::value_parser!(u32).range(1..))]
     pub timeline: Option<u32>,
 
     /// Where there are several clusters: one's system identifier, stanza or folder
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", requires = "files")]
     pub cluster: Option<String>,
 
     /// Let S3 credentials come from the machine's instance metadata service

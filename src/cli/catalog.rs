@@ -37,7 +37,7 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn run(self) -> Result<Status> {
-        ensure!(self.stray.is_empty(), STRAY_SERVER);
+        ensure!(self.stray.is_empty(), "{STRAY_SERVER}; before the file to write, put -o");
         ensure!(
             self.server.is_named(),
             "no server to ask; name one with -d, -h, -p, -U or the PG* variables"

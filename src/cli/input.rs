@@ -1,6 +1,7 @@
 //! The source and window that every view reads through.
 
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -18,10 +19,10 @@ use crate::catalog::Catalog;
 use crate::pg;
 use crate::report::server::Server;
 use crate::report::{Coverage, Problem};
-use crate::scan::{Point, Scan};
+use crate::scan::{Point, Scan, Window};
 use crate::source::live::Names;
 use crate::source::{Content, Wal, archive};
-use crate::wal::{Lsn, LsnRange, Xid};
+use crate::wal::{Lsn, LsnRange, Xid, rmgr};
 
 /// The fold is one thread's work, so more workers than this only wait for it.
 const MAX_DEFAULT_JOBS: usize = 8;
@@ -84,9 +85,7 @@ impl InputArgs {
     /// `with_images` asks for the contents of images even where fetching them costs extra.
     pub fn open(&self, with_images: bool) -> Result<Input> {
         // Before anything runs, so that a mistake costs nothing.
-        let is_server =
-            |path: &PathBuf| !path.exists() && pg::is_connection_string(&path.to_string_lossy());
-        ensure!(!self.archive.paths.iter().any(is_server), STRAY_SERVER);
+        self.ensure_paths_exist()?;
         let saved = self.catalog.as_deref().map(Catalog::load).transpose()?;
         let mut input = if self.demo || self.archive.is_given() {
             self.open_files(with_images)?
@@ -98,6 +97,21 @@ impl InputArgs {
         input.catalog = saved.unwrap_or(input.catalog);
         input.catalog.ensure_belongs_to(input.wal.layout.system_id)?;
         Ok(input)
+    }
+
+    /// A path that is not there was often meant as something else.
+    fn ensure_paths_exist(&self) -> Result<()> {
+        for path in self.archive.paths.iter().filter(|path| matches!(path.try_exists(), Ok(false)))
+        {
+            let text = path.to_string_lossy();
+            ensure!(!pg::is_connection_string(&text), STRAY_SERVER);
+            let remedy = match self.live.server.is_given() {
+                true => "put -c before SQL, and -- before a command",
+                false => "put -d before the name of a database",
+            };
+            ensure!(text.contains('/'), "there is no file or folder {text:?}; {remedy}");
+        }
+        Ok(())
     }
 
     fn open_files(&self, with_images: bool) -> Result<Input> {
@@ -114,21 +128,7 @@ impl InputArgs {
         if self.live.server.is_given() {
             input.catalog = Names::read(&self.live.server.connect()?)?.catalog();
         }
-        let window = self.window.window();
-        input.range = window.resolve(&input.scan(), None)?;
-        let is_time = |point| matches!(point, Some(Point::Time(_)));
-        let short_ends = [
-            (
-                input.range.from == Lsn(0) && (is_time(window.from) || window.last.is_some()),
-                "starts later",
-            ),
-            (input.range.to == Lsn::MAX && is_time(window.to), "ends earlier"),
-        ];
-        let short_ends = short_ends.into_iter().filter(|end| end.0);
-        input.wal.notes.extend(
-            short_ends
-                .map(|(_, how)| format!("This WAL {how} than the window that was asked for.")),
-        );
+        input.narrow_to(self.window.window())?;
         Ok(input)
     }
 
@@ -160,6 +160,32 @@ impl Input {
             jobs: self.jobs,
             ..Scan::new(&self.wal)
         }
+    }
+
+    /// Applies a window to WAL in files, and says where times reach beyond it.
+    fn narrow_to(&mut self, window: Window) -> Result<()> {
+        let range = window.resolve(&self.scan(), None)?;
+        if let Some(Point::Time(to)) = window.to
+            && range.to <= self.scan().available().from
+        {
+            let mut first = to;
+            self.scan().each(rmgr::time, |time| {
+                first = time;
+                ControlFlow::Break(())
+            })?;
+            bail!(
+                "the window ends at {to}, but the first time in this WAL is {first}; change --to"
+            );
+        }
+        let is_time = |point| matches!(point, Some(Point::Time(_)));
+        let starts_later = range.from == Lsn(0) && (is_time(window.from) || window.last.is_some());
+        let ends_earlier = range.to == Lsn::MAX && is_time(window.to);
+        for (is_short, how) in [(starts_later, "starts later"), (ends_earlier, "ends earlier")] {
+            let note = || format!("This WAL {how} than the window that was asked for.");
+            self.wal.notes.extend(is_short.then(note));
+        }
+        self.range = range;
+        Ok(())
     }
 
     /// Runs `work` with a scan that shows its progress on a terminal.

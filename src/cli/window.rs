@@ -10,6 +10,10 @@ use crate::scan::{Point, Window};
 use crate::units;
 use crate::wal::{SegmentName, Timestamp};
 
+const NOT_A_POINT: &str = "expected an LSN such as 0/16B3748, a segment name of 24 digits, or a \
+    time such as '2027-01-02 14:30', whose zone may be UTC, +01 or Europe/Paris. For the last \
+    hour, use --last 1h";
+
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Window")]
 pub struct WindowArgs {
@@ -41,13 +45,14 @@ impl WindowArgs {
 
 pub fn parse_point(text: &str) -> Result<Point, String> {
     let text = text.trim();
-    let segment = text.get(..SegmentName::LEN).and_then(SegmentName::parse).map(Point::Segment);
-    segment.or_else(|| text.parse().ok().map(Point::Lsn)).or_else(|| parse_time(text).map(Point::Time)).ok_or_else(|| {
-        "expected an LSN such as 0/16B3748, a segment name of 24 digits, or a time such as '2027-01-02 14:30'".to_owned()
-    })
+    let file = text.rsplit('/').next().and_then(|file| file.get(..SegmentName::LEN));
+    (file.and_then(SegmentName::parse).map(Point::Segment))
+        .or_else(|| text.parse().ok().map(Point::Lsn))
+        .or_else(|| parse_time(text).map(Point::Time))
+        .ok_or_else(|| NOT_A_POINT.to_owned())
 }
 
-/// Reads ISO 8601 and what PostgreSQL prints. A time of day alone is today's.
+/// Reads ISO 8601, with an offset or the name of a zone after it. A time of day alone is today's.
 fn parse_time(text: &str) -> Option<Timestamp> {
     if let Ok(time) = text.parse::<jiff::Timestamp>() {
         return Some(time.into());
@@ -98,7 +103,7 @@ mod tests {
     fn lsns_and_segment_names_are_told_apart() {
         assert_eq!(parse_point("a/b0"), Ok(Point::Lsn(Lsn(0xA_0000_00B0))));
         assert!(matches!(
-            parse_point("00000001000000000000000a.gz"),
+            parse_point("wals/00000001000000000000000a.gz"),
             Ok(Point::Segment(SegmentName { index: 10, .. }))
         ));
         assert!(parse_point("01/02/2027").is_err());

@@ -6,7 +6,7 @@ mod window;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, ValueHint};
 
 pub use self::interrupt::Interrupt;
@@ -93,6 +93,7 @@ pub struct LiveArgs {
 
     /// How to read the server's WAL
     #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "ROUTE")]
+    #[arg(conflicts_with_all = ["files", "demo"])]
     pub via: Via,
 
     /// Watch for this long, such as 30s; Ctrl-C reports the window so far
@@ -114,7 +115,7 @@ pub struct LiveArgs {
     pub rollback: bool,
 
     /// Keep a watched window's WAL on the server with a temporary replication slot
-    #[arg(long, hide_short_help = true)]
+    #[arg(long, hide_short_help = true, conflicts_with_all = ["files", "demo"])]
     pub hold_wal: bool,
 
     /// Run this command, and take the WAL that is written meanwhile
@@ -138,6 +139,10 @@ impl LiveArgs {
 
     /// Runs or finds the window that the arguments name.
     pub(super) fn open(&self, input: &InputArgs, with_images: bool) -> Result<Input> {
+        ensure!(
+            !self.hold_wal || self.work().is_some(),
+            "--hold-wal keeps only WAL that is yet to be written; add --duration, -c or a command"
+        );
         let live = self.connect()?;
         let Some(work) = self.work() else { return past(&live, input, with_images) };
         let interrupt = Interrupt::catch()?;

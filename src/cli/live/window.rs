@@ -39,6 +39,13 @@ pub fn past(live: &Live, args: &InputArgs, with_images: bool) -> Result<Input> {
             position.inserted
         );
     }
+    if let Some(Point::Time(from)) = window.from {
+        ensure!(
+            from <= position.time,
+            "the window starts at {from}, but the server's clock says {}; change --from",
+            position.time
+        );
+    }
     let is_capped = window == Window::default();
     let limit = if is_capped { recent_start(link.layout, end) } else { from.unwrap_or_default() };
     let flushed = position.flushed.max(end);

@@ -32,7 +32,7 @@ pub fn list(path: &Path, listing: &mut Listing) -> anyhow::Result<()> {
     // A renamed segment still says where it belongs. Other files may have come in with a `*`.
     match head::layout_and_name(&content) {
         Ok((_, name)) => listing.add(Role::Segment { name, partial: false }, shown, stored()),
-        Err(fault) => drop(listing.rejected.get_or_insert(fault.refusal(&shown))),
+        Err(fault) => listing.rejected.push((shown, fault)),
     }
     Ok(())
 }

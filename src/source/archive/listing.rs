@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::anyhow;
 
 use super::codec::Packed;
+use super::head::Fault;
 use super::name::Role;
 use crate::source::{Segment, SegmentBytes};
 use crate::wal::{Layout, SegmentName};
@@ -28,8 +29,8 @@ pub struct Listing {
     pub lost: Option<Lost>,
     /// Holds the members of every tar file that could not be read in place.
     pub spill: Option<Arc<File>>,
-    /// Why the first file that was named outright is not WAL.
-    pub rejected: Option<anyhow::Error>,
+    /// The files that were named outright and are not WAL.
+    pub rejected: Vec<(String, Fault)>,
 }
 
 impl Listing {
@@ -46,9 +47,19 @@ impl Listing {
         }
     }
 
+    pub fn note_on_rejected(&self) -> Option<String> {
+        Some(match &self.rejected[..] {
+            [] => return None,
+            [(path, _)] => format!("Left out {path}, which is not WAL."),
+            [(path, _), others @ ..] => {
+                format!("Left out {path} and {} more, which are not WAL.", others.len())
+            }
+        })
+    }
+
     pub fn explain_emptiness(self, origin: &str) -> anyhow::Error {
         let lost = self.lost.map(|lost| anyhow!("cannot read {}: {}", lost.file, lost.reason));
-        lost.or(self.rejected).unwrap_or_else(|| {
+        lost.or(self.rejected.first().map(|(path, fault)| fault.refusal(path))).unwrap_or_else(|| {
             anyhow!(
                 "no WAL segments in {origin}; give a folder, data directory, backup repository or \
                  tar file that holds files named like 000000010000000000000001"

@@ -48,11 +48,11 @@ pub fn open(paths: &[PathBuf], options: &Options) -> anyhow::Result<Wal> {
     }
     for path in paths {
         match path.to_str().and_then(|text| text.split_once("://")) {
-            Some(("s3", location)) => {
+            Some(("s3" | "S3", location)) => {
                 s3::list(location, options.instance_credentials, &mut listing)?
             }
             Some((scheme, _)) if !path.exists() => bail!(
-                "waltax does not read {scheme}:// URLs; give a server with -d, \
+                "{scheme}:// URLs are not read; give a server with -d, \
                  and any store but S3 with --restore-command"
             ),
             _ => folder::list(path, &mut listing)?,
@@ -81,10 +81,9 @@ fn assemble(origin: String, mut listing: Listing, options: &Options) -> anyhow::
     if listing.segments.is_empty() {
         return Err(listing.explain_emptiness(&origin));
     }
-    let lost = listing.lost.take();
+    let (lost, mut notes) = (listing.lost.take(), Vec::from_iter(listing.note_on_rejected()));
     let cluster = cluster::choose(listing, options.cluster.as_deref())?;
     let layout = cluster.layout;
-    let (mut notes, is_restored) = (Vec::new(), options.restore_command.is_some());
     let files = timeline::follow(cluster, options.timeline, &mut notes)?;
     let mut segments = copies::one_of_each(files, layout);
     ensure!(!segments.is_empty(), "{origin} holds no WAL on that timeline; try another --timeline");
@@ -92,7 +91,7 @@ fn assemble(origin: String, mut listing: Listing, options: &Options) -> anyhow::
         segments.push(lost.after(last, layout));
     }
     // A failing command looks like the end of its archive. Its own words may hold a password, and stay out.
-    if let Some(last) = segments.last().filter(|_| is_restored) {
+    if let Some(last) = segments.last().filter(|_| options.restore_command.is_some()) {
         notes.push(format!(
             "The archive is taken to end with {}, as the restore command gave no later segment.",
             last.file

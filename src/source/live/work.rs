@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -94,14 +95,20 @@ fn run_command(
     interrupted: &AtomicBool,
 ) -> Result<()> {
     let (program, arguments) = argv.split_first().context("the command is empty")?;
-    // Only the program is ever named: its arguments may hold a password.
-    let name = program.display();
+    // Only the program is ever named: its arguments may hold a password, also inside its quotes.
+    let text = program.to_string_lossy();
+    let (name, remedy) = match text.split_once(' ') {
+        Some((first, _)) if !Path::new(program).exists() => {
+            (first, " with its arguments in one word; drop the quotes, or use `-- sh -c '...'`")
+        }
+        _ => (&*text, ""),
+    };
     let mut child = Command::new(program)
         .args(arguments)
         .envs(env.iter().cloned())
         .stdout(io::stderr())
         .spawn()
-        .with_context(|| format!("cannot run {name}"))?;
+        .with_context(|| format!("cannot run {name}{remedy}"))?;
     // At a terminal Ctrl-C reaches the command too, and an interactive one may choose to go on.
     let mut may_terminate = !io::stdin().is_terminal();
     let mut last_calm = Instant::now();

@@ -1,6 +1,7 @@
 //! Input that gives no report says why, and what to do.
 
 use super::expect::{Expect, analyze};
+use super::long_archive::{commit_time, write_archive};
 use super::sample::{Folder, SAMPLE, SEGMENT, Sample, piped, work};
 use crate::support::{Cluster, newest};
 
@@ -37,6 +38,24 @@ fn not_wal() {
         folder.write(name, bytes);
         analyze(folder.path()).expect_refusal(&[name, cause, "give segments"]);
     }
+}
+
+#[test]
+fn a_stray_file_beside_the_wal_is_pointed_out() {
+    let folder = SAMPLE.folder();
+    folder.write("names.json", "{}");
+    let command = analyze(folder.path()).arg(folder.join("names.json"));
+    let notes = command.expect_complete(&SAMPLE.stats())["coverage"]["notes"].to_string();
+    assert!(notes.contains("names.json, which is not WAL"), "{notes}");
+}
+
+#[test]
+fn a_window_before_the_wal_is_told_its_first_time() {
+    let folder = Folder::new();
+    write_archive(folder.path(), 3);
+    analyze(folder.path())
+        .args(["--to", "2025-12-31"])
+        .expect_refusal(&["ends at 2025-12-31", &format!("WAL is {}", commit_time(1))]);
 }
 
 #[test]

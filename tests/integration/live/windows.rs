@@ -219,3 +219,22 @@ fn windows_that_contradict_each_other_are_refused() {
     }
     assert_refused(&waltax(["stats", "--duration=1s"]).arg(db.wal_dir()).run(), "--duration");
 }
+
+#[test]
+fn slips_on_the_command_line_are_told_their_remedy() {
+    let db = server(newest());
+    let slips: [(&[&str], &str); 7] = [
+        (&["shop"], "put -d before"),
+        (&["-d", "postgres", "make", "test"], "-- before a command"),
+        (&["--", "psql password=hunter2"], "cannot run psql with its arguments in one word"),
+        (&["--from=2999-01-01"], "the server's clock says"),
+        (&["--timeline=1"], "--restore-command"),
+        (&["--hold-wal"], "add --duration"),
+        (&["--demo", "--via=files"], "--via"),
+    ];
+    for (arguments, remedy) in slips {
+        let outcome = waltax(["stats"]).on(&db).args(arguments).run();
+        assert_refused(&outcome, remedy);
+        assert!(!outcome.stderr.contains("hunter2"));
+    }
+}
