@@ -25,7 +25,7 @@ pub use binary::{Waltax, waltax};
 pub use builder::Builder;
 pub use cluster::Cluster;
 pub use dump::{DumpedBlock, DumpedRecord, word_after};
-pub use missing::{cannot_run, need};
+pub use missing::{cannot_run, is_failing, need};
 pub use oracle::{Counts, Stats};
 pub use postgres::{
     MAJORS, Postgres, as_server_user, give_to_server, installed, newest, server_dir, tools_dir,

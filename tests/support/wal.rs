@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use waltax::wal::Lsn;
 
 use super::dump::{self, DumpedRecord};
+use super::missing::is_failing;
 use super::oracle::Stats;
 use super::postgres::Postgres;
 use super::process::Run;
@@ -135,7 +136,7 @@ impl Wal {
 
 impl Drop for Wal {
     fn drop(&mut self) {
-        if let Some(dir) = self.temporary.take().filter(|_| std::thread::panicking()) {
+        if let Some(dir) = self.temporary.take().filter(|_| is_failing()) {
             eprintln!("kept the WAL: {}", self.args().join(" "));
             let _ = dir.keep();
         }

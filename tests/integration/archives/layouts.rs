@@ -110,6 +110,7 @@ fn a_running_data_directory_with_recycled_and_preallocated_files() {
 
     db.write_file(&format!("pg_wal/{}", sample.last().name_after(40)), vec![0; SEGMENT]);
     db.write_file(&format!("pg_wal/archive_status/{}.ready", sample.last().name_after(1)), "");
+    std::fs::create_dir_all(db.wal_dir().join("summaries")).unwrap();
     db.write_file("pg_wal/summaries/0000000100000000010000280000000001000100.summary", "x");
     analyze(db.data_dir()).expect_complete(&sample.stats());
     analyze(db.wal_dir()).expect_complete(&sample.stats());

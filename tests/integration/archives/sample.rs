@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use tempfile::TempDir;
 use waltax::wal::Lsn;
 
-use crate::support::{Cluster, Counts, Run, Stats, Wal, need, newest};
+use crate::support::{Cluster, Counts, Run, Stats, Wal, is_failing, need, newest};
 
 pub const PAGE: usize = 8192;
 pub const SEGMENT: usize = 1 << 20;
@@ -210,7 +210,7 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        if std::thread::panicking() {
+        if is_failing() {
             eprintln!("kept {}", self.path().display());
             self.0.disable_cleanup(true);
         }

@@ -69,9 +69,13 @@ fn counters_settings_and_statements_cover_the_window() {
 #[test]
 fn counters_that_were_reset_or_count_nothing_are_left_out() {
     let db = prepare(Cluster::builder(newest()));
-    let figures = |sql| via("auto", "analyze", &db).args(["-c", sql]).json()["server"].clone();
+    let figures =
+        |sql: &str| via("auto", "analyze", &db).args(["-c", sql]).json()["server"].clone();
     let unsynced = figures("insert into t values (1)");
     assert!(unsynced["wal_syncs"].is_null() && unsynced["page_writes"].is_u64());
-    assert!(figures("select pg_stat_reset_shared('io')")["page_writes"].is_null());
+    let counters = if db.postgres.major >= 16 { "io" } else { "bgwriter" };
+    assert!(
+        figures(&format!("select pg_stat_reset_shared('{counters}')"))["page_writes"].is_null()
+    );
     assert!(via("auto", "analyze", &db).json()["server"]["page_writes"].is_null());
 }

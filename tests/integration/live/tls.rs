@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::connecting::{connects, write_private};
-use crate::support::{Cluster, Run, isolated, newest};
+use crate::support::{Cluster, Run, installed, isolated, newest};
 
 const MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 
@@ -34,8 +34,8 @@ struct Secured {
 
 impl Secured {
     /// `plain` may connect only without TLS, `secure` only with it, and `holder` only with a certificate.
-    fn start() -> Secured {
-        let db = Cluster::builder(newest()).tcp().create();
+    fn start(major: u32) -> Secured {
+        let db = Cluster::builder(major).tcp().create();
         certificate(db.dir(), "root", "root", None, "");
         certificate(db.dir(), "stranger", "root", None, "");
         db.write_file("root.crt", fs::read(db.dir().join("root.crt")).unwrap());
@@ -83,7 +83,7 @@ impl Secured {
 
 #[test]
 fn each_sslmode_encrypts_and_verifies_as_in_psql() {
-    let server = Secured::start();
+    let server = Secured::start(newest());
     assert_eq!(server.modes("user=plain"), MODES[..3]);
 
     certificate(
@@ -106,17 +106,23 @@ fn each_sslmode_encrypts_and_verifies_as_in_psql() {
     assert!(
         server.connects("user=secure channel_binding=require ssl_max_protocol_version=TLSv1.2")
     );
-    let has_direct = server.db.postgres.major >= 17;
-    assert!(!has_direct || server.connects("user=secure sslmode=require sslnegotiation=direct"));
-    assert!(!server.connects("user=plain sslnegotiation=direct"));
     assert!(!server.connects("user=plain channel_binding=require"));
+}
+
+#[test]
+fn direct_tls_and_the_systems_roots_as_in_psql() {
+    let server = Secured::start(installed(17..=18)[0]);
+    certificate(server.db.dir(), "own", "db.test", None, "");
+    server.serve(&["own"]);
+    assert!(server.connects("user=secure sslmode=require sslnegotiation=direct"));
+    assert!(!server.connects("user=plain sslnegotiation=direct"));
     assert!(!server.connects("user=secure sslrootcert=system"));
     assert!(!server.connects("user=secure sslrootcert=system sslmode=require"));
 }
 
 #[test]
 fn certificates_from_the_postgresql_manual_are_accepted() {
-    let server = Secured::start();
+    let server = Secured::start(newest());
     let dir = server.db.dir();
     certificate(dir, "own", "db.test", None, "");
     certificate(dir, "bare", "db.test", Some("root"), "");
@@ -151,7 +157,7 @@ fn certificates_from_the_postgresql_manual_are_accepted() {
 
 #[test]
 fn a_revoked_certificate_is_refused() {
-    let server = Secured::start();
+    let server = Secured::start(newest());
     let dir = server.db.dir();
     for name in ["good", "revoked"] {
         certificate(dir, name, name, Some("root"), "subjectAltName=DNS:db.test");
@@ -178,7 +184,7 @@ fn a_revoked_certificate_is_refused() {
 
 #[test]
 fn a_client_certificate_logs_in() {
-    let server = Secured::start();
+    let server = Secured::start(newest());
     let dir = server.db.dir();
     certificate(dir, "bare", "db.test", Some("root"), "");
     certificate(dir, "holder", "holder", Some("root"), "");
