@@ -94,8 +94,7 @@ impl InputArgs {
         } else {
             bail!(NO_SOURCE);
         };
-        input.catalog = saved.unwrap_or(input.catalog);
-        input.catalog.ensure_belongs_to(input.wal.layout.system_id)?;
+        input.prefer_names(saved)?;
         Ok(input)
     }
 
@@ -160,6 +159,14 @@ impl Input {
             jobs: self.jobs,
             ..Scan::new(&self.wal)
         }
+    }
+
+    /// Takes the names of `--catalog` if there are any, and refuses those of another cluster.
+    pub fn prefer_names(&mut self, saved: Option<Catalog>) -> Result<()> {
+        if let Some(saved) = saved {
+            self.catalog = saved;
+        }
+        self.catalog.ensure_belongs_to(self.wal.layout.system_id)
     }
 
     /// Applies a window to WAL in files, and says where times reach beyond it.
