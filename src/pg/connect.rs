@@ -58,8 +58,7 @@ impl Target {
         let mut failures = Vec::new();
         for (role, host) in roles.iter().flat_map(|role| hosts.iter().map(move |host| (role, host)))
         {
-            target.host = host.clone();
-            let mut attempt = target.connect();
+            let mut attempt = target.reach(host);
             let can_ask = prompt == Prompt::IfNeeded
                 && (io::stdin().is_terminal() || io::stderr().is_terminal());
             if can_ask
@@ -79,6 +78,22 @@ impl Target {
         }
         failures.dedup();
         bail!("{}", failures.join("\n"))
+    }
+
+    /// Settles on the first address of `host` at which a server answers. The library would go on
+    /// after a refusal and report the last failure, and might take another address next time.
+    fn reach(&mut self, host: &Host) -> Result<Session> {
+        let mut first_failure = None;
+        for host in host.resolve() {
+            self.host = host;
+            match self.connect() {
+                Err(error) if error.downcast_ref().is_some_and(QueryError::is_unreachable) => {
+                    first_failure.get_or_insert(error);
+                }
+                answer => return answer,
+            }
+        }
+        Err(first_failure.unwrap_or_else(|| anyhow!("{host} has no address")))
     }
 
     pub fn database(&self) -> &str {

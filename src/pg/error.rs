@@ -28,8 +28,12 @@ impl QueryError {
         self.0.as_db_error().is_none_or(|error| error.parsed_severity() != Some(Severity::Error))
     }
 
-    /// Nothing listens at the address.
-    pub(super) fn finds_no_server(&self) -> bool {
+    /// No socket was opened. The library tells its kinds of error apart only in words.
+    pub(super) fn is_unreachable(&self) -> bool {
+        self.0.to_string() == "error connecting to server"
+    }
+
+    fn finds_no_server(&self) -> bool {
         let cause = self.0.source().and_then(|cause| cause.downcast_ref::<io::Error>());
         cause.is_some_and(|cause| {
             matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused)

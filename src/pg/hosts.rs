@@ -1,6 +1,6 @@
 //! The servers that host, hostaddr and port list.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, ToSocketAddrs};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -24,6 +24,17 @@ impl Host {
     pub fn aliases(&self) -> Vec<&str> {
         let name = self.name.as_str();
         if SOCKET_FOLDERS.contains(&name) { vec![name, "localhost"] } else { vec![name] }
+    }
+
+    /// The host at each address that its name has. Connecting reports a name that has none.
+    pub fn resolve(&self) -> Vec<Host> {
+        let is_name = self.address.is_none() && !self.is_socket();
+        match is_name.then(|| (self.name.as_str(), self.port).to_socket_addrs()) {
+            Some(Ok(found)) => {
+                found.map(|it| Host { address: Some(it.ip()), ..self.clone() }).collect()
+            }
+            _ => vec![self.clone()],
+        }
     }
 
     pub fn is_socket(&self) -> bool {

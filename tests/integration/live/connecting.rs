@@ -1,8 +1,11 @@
 //! Connection settings, with psql as the reference.
 
 use std::fs;
+use std::net::Ipv6Addr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use tokio::net::TcpSocket;
 
 use super::assert_refused;
 use crate::support::{Cluster, Run, newest, waltax};
@@ -111,6 +114,19 @@ fn strings_flags_and_variables_rank_as_in_psql() {
             "{outcome:#?}"
         );
     }
+}
+
+#[test]
+fn a_refusal_is_not_hidden_by_another_address_of_the_same_name() {
+    let db = guarded();
+    // Where localhost is also ::1, this keeps the port there closed.
+    let closed = TcpSocket::new_v6().ok();
+    let _ = closed.as_ref().map(|socket| socket.bind((Ipv6Addr::LOCALHOST, db.port).into()));
+    let command =
+        || waltax(["catalog", "-w", "-h", "localhost", "-U", "ann", "-d", "shop"]).on(&db);
+    assert_refused(&command().run(), "the server asks for a password");
+    assert_refused(&command().env("PGPASSWORD", "wrong").run(), "authentication failed");
+    command().env("PGPASSWORD", PASSWORD).text();
 }
 
 #[test]
