@@ -42,9 +42,7 @@ pub fn of(summary: &Summary, indexes: &[usize]) -> Activity {
                 *activity.work.entry(work).or_default() += tally;
             }
         }
-        if work == Work::Insert && slot.key.leads_record() && !slot.key.is_toast() {
-            activity.single_row_commits += usage(Outcome::SingleInsert).references;
-        }
+        activity.single_row_commits += usage(Outcome::SingleInsert).led;
         activity.aborts += usage(Outcome::Aborted).led;
         activity.aborted += part(slot, usage(Outcome::Aborted));
         activity.old_rows += old_rows(slot);

@@ -228,7 +228,10 @@ impl Follower {
             None => Outcome::Unfinished,
             Some(false) => Outcome::Aborted,
             Some(true) if profile.only_locks => Outcome::LockOnly,
-            Some(true) if inserts == 1 && !profile.changes_other_rows => Outcome::SingleInsert,
+            Some(true) if profile.changes_other_rows || inserts == 0 => Outcome::Committed,
+            Some(true) if inserts == 1 || is_one_toasted_row(&open.uses, &self.roles) => {
+                Outcome::SingleInsert
+            }
             Some(true) => Outcome::Committed,
         };
         let is_older = |first| follows(first, xid);
@@ -249,6 +252,29 @@ impl Follower {
         });
         open.uses.clear();
     }
+}
+
+/// Whether all the inserts but the last are the chunks of that row's large values. Below
+/// wal_level=logical no flag says so, but chunks are long, and their index has the next file
+/// number, or on 13 the one after. Between any other table and its index lie those of its two types.
+#[inline(never)]
+fn is_one_toasted_row(uses: &[Use], roles: &[Role]) -> bool {
+    const LEAST_CHUNK_BYTES: u64 = 500;
+    let role = |used: &Use| &roles[used.slot as usize];
+    let mut inserts = uses.iter().filter(|used| role(used).inserts_row);
+    let Some(row) = inserts.next_back().filter(|row| row.references == 1) else { return false };
+    let Some(toast) = inserts.clone().next().and_then(|chunk| role(chunk).file) else {
+        return false;
+    };
+    let is_its_index = |used: &Use| {
+        let gap = role(used).file.and_then(|index| index.file.checked_sub(toast.file));
+        role(used).is_btree && matches!(gap, Some(1 | 2))
+    };
+    let sum = |figure: fn(&Use) -> u64| inserts.clone().map(figure).sum::<u64>();
+    role(row).file != Some(toast)
+        && sum(|chunks| chunks.plain) >= LEAST_CHUNK_BYTES * sum(|chunks| chunks.references)
+        && inserts.all(|chunks| role(chunks).file == Some(toast))
+        && uses.iter().any(is_its_index)
 }
 
 /// `likely` is where the slot was last found, in this transaction or in one like it.

@@ -14,6 +14,7 @@ use crate::wal::Locator;
 use crate::wal::rmgr::storage::FileChange;
 use follow::{Follower, Whole};
 pub use list::{Ended, each};
+use profile::Profile;
 pub use profile::Shape;
 
 const MAX_SHAPES: usize = 10_000;
@@ -33,7 +34,7 @@ pub struct WorkloadScope {
 pub enum Outcome {
     /// Committed, and neither of the next two.
     Committed,
-    /// Took row locks, changed nothing and committed.
+    /// Took row locks, logged no change and committed.
     LockOnly,
     /// Inserted one row, changed no other and committed.
     SingleInsert,
@@ -71,7 +72,9 @@ impl Class {
             usage.bytes += used.bytes;
             usage.plain += used.plain;
         }
-        if let Some(lead) = whole.profile.lead {
+        let Profile { lead, last_insert, .. } = *whole.profile;
+        if let Some(lead) = if whole.outcome == Outcome::SingleInsert { last_insert } else { lead }
+        {
             self.by_slot[lead as usize].led += 1;
         }
     }
@@ -83,7 +86,7 @@ pub struct Usage {
     pub bytes: u64,
     /// With no images; displaced data that is not known exactly counts at its likely length.
     pub plain: u64,
-    /// The transactions whose first change or lock was in this slot.
+    /// The transactions whose first change or lock was in this slot; of single inserts, whose row was.
     pub led: u64,
 }
 

@@ -43,6 +43,8 @@ impl Shape {
 pub struct Role {
     pub leads_record: bool,
     pub inserts_row: bool,
+    pub file: Option<Locator>,
+    pub is_btree: bool,
     /// Whether it commits, if it ends the transaction.
     pub ends: Option<bool>,
     locks: bool,
@@ -66,6 +68,8 @@ impl Role {
         Role {
             leads_record: key.leads_record(),
             inserts_row: op == Some(RowOp::Insert) && key.leads_record() && !key.is_toast(),
+            file: key.locator(),
+            is_btree: kind.rmgr() == Rmgr::BTREE,
             ends: kind.ends_transaction().then(|| kind.is_commit()),
             locks,
             changes: !locks && !rides_along,
@@ -91,6 +95,8 @@ pub struct Profile {
     pub shape: Shape,
     /// The slot of its first change or lock.
     pub lead: Option<u32>,
+    /// The slot of its last insert. A row follows the chunks of its large values.
+    pub last_insert: Option<u32>,
     pub user_database: Option<u32>,
     pub only_locks: bool,
     pub creates_files: bool,
@@ -109,6 +115,7 @@ impl Profile {
             profile.creates_files |= role.creates_file;
             profile.changes_other_rows |= role.changes_other_rows;
             profile.lead = profile.lead.or(role.changes_or_locks_page.then_some(slot));
+            profile.last_insert = role.inserts_row.then_some(slot).or(profile.last_insert);
             profile.user_database = profile.user_database.or(role.user_database);
             // An ending before the last slot is that of a rolled-back savepoint.
             let (earlier_ending, kind) = (ending.take(), role.kind.filter(|_| role.ends.is_none()));
