@@ -1,34 +1,35 @@
 //! Index builds and table rewrites, which log every page whatever the checkpoints do.
 
-use super::case::{Case, about, lines};
+use super::case::{Case, lines};
+use super::places::Places;
 use super::tables::Table;
 use crate::analysis::range::Range;
 use crate::report::activity::Work;
 use crate::report::{Finding, RelationRow};
 use crate::units::{bytes, counted};
 
-const MOST_LISTED: usize = 8;
 /// What such a statement may also write in the system catalogs, images included.
 const CATALOG_BYTES: f64 = 262_144.0;
 
+fn logged_whole(row: &RelationRow) -> u64 {
+    row.activity.of(&[Work::Bulk]).bytes
+}
+
+pub fn shows(table: &Table<'_>) -> bool {
+    table.members().any(|row| logged_whole(row) > 0)
+}
+
 pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
-    let bulk = |row: &RelationRow| row.activity.of(&[Work::Bulk]).bytes;
-    let mut rewritten: Vec<_> = table.members().filter(|row| bulk(row) > 0).collect();
-    rewritten.sort_by_key(|row| std::cmp::Reverse(bulk(row)));
-    let total: u64 = rewritten.iter().map(|row| bulk(row)).sum();
+    let total: u64 = table.members().map(logged_whole).sum();
     let saved = Range { high: total as f64 + CATALOG_BYTES, ..Range::exact(total as f64) };
     let saving = case.saving(saved, 0)?;
-    let listed = rewritten
-        .iter()
-        .take(MOST_LISTED)
-        .map(|row| format!("{}: {}.", row.label().unwrap_or_default(), bytes(bulk(row))));
+    let rewritten = Places::of(table.members(), logged_whole)?;
     Some(Finding {
         message: format!(
-            "A build or rewrite logged {} whole, in {}. No checkpoint setting changes that.",
-            counted(rewritten.len() as u64, "file"),
+            "Builds or rewrites logged {} whole, in {}. No checkpoint setting changes that.",
+            counted(rewritten.rows().count() as u64, "relation"),
             bytes(total)
         ),
-        evidence: listed.collect(),
         candidates: lines([
             "CREATE INDEX or REINDEX",
             "VACUUM FULL, CLUSTER or SET TABLESPACE",
@@ -39,6 +40,6 @@ pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
             .into(),
         risk: "Bloat stays; an unlogged table is emptied by a crash and is missing on standbys."
             .into(),
-        ..about(rewritten.first().copied(), saving)
+        ..rewritten.finding(saving)
     })
 }

@@ -1,13 +1,18 @@
 //! What the rules read, and what they share: when a cost is worth a finding, and who wrote it.
 
-use super::sql;
-use super::tables::Table;
+use foldhash::HashSet;
+
+use super::places::Places;
+use super::tables::{Table, database_of};
+use super::{indexes, names};
 use crate::analysis::range::Range;
 use crate::analysis::whatif::Limits;
+use crate::catalog::{Catalog, Relation};
 use crate::report::finding::Saving;
 use crate::report::server::Statement;
-use crate::report::{Diagnosis, Finding, RelationRow, Scenario, Totals, ratio};
+use crate::report::{Diagnosis, RelationRow, Scenario, Totals, ratio};
 use crate::units;
+use crate::wal::Locator;
 
 /// A saving of bytes or of commits is trivial unless it passes all three of its floors.
 const LEAST_SHARE: f64 = 0.05;
@@ -22,12 +27,30 @@ const SIDE_EFFECTS: f64 = 0.03;
 /// A plain commit record at wal_level=logical, which names its database; otherwise it is shorter.
 const LONGEST_PLAIN_COMMIT: f64 = 46.0;
 
+/// Of a finding's relations, only this many of the largest are looked for in statements.
+const MOST_SOUGHT: usize = 20;
+
 pub struct Case<'a> {
     pub report: &'a Diagnosis,
-    pub limits: Limits,
+    catalog: &'a Catalog,
+    limits: Limits,
+    unused_indexes: HashSet<Locator>,
 }
 
-impl Case<'_> {
+impl<'a> Case<'a> {
+    pub fn new(report: &'a Diagnosis, catalog: &'a Catalog, limits: Limits) -> Case<'a> {
+        let unused = report.server.as_ref().map(|server| indexes::unused(server, catalog));
+        Case { report, catalog, limits, unused_indexes: unused.unwrap_or_default() }
+    }
+
+    pub fn catalog_entry(&self, row: &RelationRow) -> Option<&'a Relation> {
+        self.catalog.relation(row.locator?)
+    }
+
+    pub fn is_unused_index(&self, row: &RelationRow) -> bool {
+        row.locator.is_some_and(|file| self.unused_indexes.contains(&file))
+    }
+
     pub fn seconds(&self) -> Option<f64> {
         let watched = self.report.server.as_ref().and_then(|server| server.seconds);
         watched.or(self.report.time.map(|time| time.seconds)).filter(|&seconds| seconds > 0.0)
@@ -62,31 +85,28 @@ impl Case<'_> {
     }
 
     /// A quick test that spares the rules nearly all the tables of a large schema.
-    pub fn could_matter(&self, table: &Table<'_>) -> bool {
-        let commits =
-            table.total(|activity| activity.lock_only_commits + activity.single_row_commits);
+    pub fn could_matter(&self, tables: &[&Table<'_>]) -> bool {
+        let (mut bytes, mut commits) = (0, 0);
+        for row in tables.iter().flat_map(|table| table.members().chain(table.doubtful.clone())) {
+            bytes += row.totals.bytes;
+            commits += row.activity.lock_only_commits + row.activity.single_row_commits;
+        }
         // Rules also count records that reference no relation, such as aborts and multixacts.
-        let bytes = 3 * table
-            .members()
-            .chain(table.doubtful.clone())
-            .map(|row| row.totals.bytes)
-            .sum::<u64>();
-        self.saving(Range::exact(bytes as f64), commits).is_some()
+        self.saving(Range::exact(3.0 * bytes as f64), commits).is_some()
     }
 
-    /// The bytes that a scenario saves, and the relation that gains most.
-    pub fn gain(&self, scenario: &Scenario) -> (Range, Option<&RelationRow>) {
+    /// The bytes that a scenario saves.
+    pub fn gain(&self, scenario: &Scenario) -> Range {
         let saved = |bytes: u64| self.report.totals.bytes as f64 - bytes as f64;
-        let gain = |row: &&RelationRow| {
+        Range { low: saved(scenario.high), mid: saved(scenario.bytes), high: saved(scenario.low) }
+    }
+
+    /// The relations that a scenario saves them in.
+    pub fn gainers(&self, scenario: &Scenario) -> Option<Places<'a>> {
+        Places::of(self.report.relations.iter().filter(|row| row.locator.is_some()), |row| {
             let left = row.predicted.get(scenario.name.as_str());
             left.map_or(0, |&left| row.totals.bytes.saturating_sub(left))
-        };
-        let bytes = Range {
-            low: saved(scenario.high),
-            mid: saved(scenario.bytes),
-            high: saved(scenario.low),
-        };
-        (bytes, self.report.relations.iter().rev().max_by_key(gain))
+        })
     }
 
     pub fn record_type(&self, name: &str) -> Totals {
@@ -126,37 +146,31 @@ impl Case<'_> {
         lines
     }
 
-    /// The statements with one of these commands that name the table, those that wrote most first.
-    pub fn statements<'a>(
-        &'a self,
-        table: &'a Table<'_>,
-        commands: &'a [&str],
+    /// The statements with one of these commands that name one of the relations or its table,
+    /// those that wrote most first.
+    pub fn statements(
+        &self,
+        places: &Places<'_>,
+        commands: &[&str],
     ) -> impl Iterator<Item = &'a Statement> {
         let all = self.report.server.iter().flat_map(|server| &server.statements);
         all.filter(move |statement| {
-            let names = |row: &RelationRow| {
-                let mut names = row.name.iter().chain(&row.table);
-                let query = statement.query.as_deref().unwrap_or_default();
-                row.locator.is_some_and(|locator| locator.database == statement.database_oid)
-                    && names.any(|name| sql::mentions(query, name))
+            let query = statement.query.as_deref().unwrap_or_default().to_lowercase();
+            let is_named = |row: &RelationRow| {
+                database_of(row) == Some(statement.database_oid)
+                    && row
+                        .name
+                        .iter()
+                        .chain(&row.table)
+                        .any(|name| names::is_mentioned(name, &query))
             };
             (statement.command == "WITH" || commands.contains(&statement.command.as_str()))
-                && table.members().any(names)
+                && places.rows().take(MOST_SOUGHT).any(is_named)
         })
     }
 
-    pub fn likely_statement(&self, table: &Table<'_>, commands: &[&str]) -> Option<String> {
-        self.statements(table, commands).next()?.query.clone()
-    }
-}
-
-/// The start of a finding about `relation`.
-pub fn about(relation: Option<&RelationRow>, saving: Saving) -> Finding {
-    Finding {
-        relation: relation.and_then(RelationRow::label),
-        database: relation.and_then(|row| row.database.clone()),
-        saving,
-        ..Finding::default()
+    pub fn likely_statement(&self, places: &Places<'_>, commands: &[&str]) -> Option<String> {
+        self.statements(places, commands).next()?.query.clone()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The images that frequent checkpoints cause.
 
-use super::case::{Case, about, lines};
+use super::case::{Case, lines};
 use super::sql;
 use crate::report::{Basis, Finding, ratio};
 use crate::units::{bytes, count, percent, seconds};
@@ -13,13 +13,14 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
     let (report, schedule) = (case.report, &case.report.schedule);
     let interval = schedule.interval_seconds.filter(|&seconds| seconds < RARE_ENOUGH_SECONDS)?;
     let scenario = report.scenario("checkpoints")?;
-    let (saved, relation) = case.gain(scenario);
-    let saving = case.saving(saved, 0).filter(|saving| saving.byte_share >= LEAST_SHARE)?;
+    let saving =
+        case.saving(case.gain(scenario), 0).filter(|saving| saving.byte_share >= LEAST_SHARE)?;
     let tax = report.totals.bytes.saturating_sub(report.scenario("pushdown")?.bytes);
     let settings: Vec<_> =
         sql::settings_of(scenario).map(|(name, value)| format!("{name}={value}")).collect();
     let is_known = matches!(schedule.max_wal_size_basis, Some(Basis::Given | Basis::Server));
     let caution = if is_known { "" } else { ", unless already higher" };
+    let reminder = (!is_known).then(|| "-- Only where the present value is lower.".to_owned());
     Some(Finding {
         message: format!(
             "{} checkpoints came {} and {} apart, and the images after them are {} of the WAL.",
@@ -35,8 +36,8 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
             "CHECKPOINT commands or backups, if it says `force`; no setting holds those back",
         ]),
         fix: format!("Space the checkpoints out: {}{caution}.", settings.join(", ")),
-        sql: sql::alter_system(sql::settings_of(scenario)),
+        sql: reminder.into_iter().chain(sql::alter_system(sql::settings_of(scenario))).collect(),
         risk: scenario.risks.join(" "),
-        ..about(relation, saving)
+        ..case.gainers(scenario)?.finding(saving)
     })
 }

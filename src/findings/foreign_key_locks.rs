@@ -1,6 +1,6 @@
 //! The row locks that foreign-key checks write on a parent table.
 
-use super::case::{Case, about, lines};
+use super::case::{Case, lines};
 use super::tables::Table;
 use crate::analysis::range::Range;
 use crate::report::activity::Work;
@@ -10,18 +10,15 @@ use crate::units::{bytes, count};
 const LOCKS: &[Work] = &[Work::KeyShareLock, Work::MultixactLock];
 
 pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
-    // Multixacts alone also come from FOR SHARE and from savepoints.
-    let parent = table.heap_with(|activity| activity.of(&[Work::KeyShareLock]).count)?;
     let (locks, shared) = (table.work(LOCKS), table.work(&[Work::MultixactLock]).count);
     let created = case.record_type("MultiXact/CREATE_ID");
     let multixacts = ratio(created.bytes, created.records) * shared.min(created.records) as f64;
     let saving = case.saving(table.cost_of_locks(LOCKS) + Range::exact(multixacts), 0)?;
+    // Multixacts alone also come from FOR SHARE and from savepoints.
+    let parents = table.heaps_with(|activity| activity.of(&[Work::KeyShareLock]).count)?;
     let hints = table.work(&[Work::Hint]);
     Some(Finding {
-        message: format!(
-            "Foreign-key checks locked rows of this parent table {} times.",
-            count(locks.count)
-        ),
+        message: format!("Foreign-key checks locked parent rows {} times.", count(locks.count)),
         evidence: vec![
             format!(
                 "The lock records are {}, and the parent's {} images for locks and hints {}.",
@@ -41,6 +38,6 @@ pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
                 .into(),
         risk: "Nothing stops orphans while the key is gone, and adding it back scans the child."
             .into(),
-        ..about(Some(parent), saving)
+        ..parents.finding(saving)
     })
 }

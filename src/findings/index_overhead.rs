@@ -1,8 +1,9 @@
 //! Tables whose indexes cost more than their rows, and indexes that no query has used.
 
-use super::case::{Case, about, roughly};
-use super::sql;
-use super::tables::{ENTRIES, INDEXED_ROWS, Table, work_in};
+use super::case::{Case, roughly};
+use super::places::Places;
+use super::tables::{ENTRIES, INDEXED_ROWS, Table, bytes_of, work_in};
+use super::{indexes, sql};
 use crate::report::activity::Work;
 use crate::report::{Finding, RelationRow, ratio};
 use crate::units::{count, percent, size};
@@ -12,71 +13,77 @@ const LEAST_ENTRIES_A_ROW: f64 = 2.5;
 const LEAST_SHARE_OF_TABLE: f64 = 0.4;
 const MOST_LISTED: usize = 12;
 
-pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
+pub fn find<'a>(case: &Case<'a>, table: &Table<'a>) -> Option<Finding> {
     let rows = Some(table.work(INDEXED_ROWS).count).filter(|&rows| rows > 0)?;
-    let mut indexes = table.indexes.clone();
-    indexes.retain(|index| index.activity.of(ENTRIES).count > 0);
-    indexes.sort_by_key(|index| std::cmp::Reverse(upkeep(index)));
-    let total = |rows: &[&RelationRow]| rows.iter().map(|row| upkeep(row)).sum::<u64>();
-    let share = ratio(total(&indexes), total(&indexes) + total(&table.heaps));
-    let is_heavy = ratio(work_in(&indexes, ENTRIES).count, rows) >= LEAST_ENTRIES_A_ROW
+    let written = table.indexes.iter().copied().filter(|file| file.activity.of(ENTRIES).count > 0);
+    let mut indexes = indexes::gather(case, written);
+    indexes.sort_by_cached_key(|files| std::cmp::Reverse(upkeep(files)));
+    let of_all = upkeep(&indexes.concat());
+    let share = ratio(of_all, of_all + upkeep(&table.heaps));
+    let is_heavy = ratio(work_in(&table.indexes, ENTRIES).count, rows) >= LEAST_ENTRIES_A_ROW
         && share >= LEAST_SHARE_OF_TABLE;
-    let is_unused = |index: &RelationRow| {
-        let server = case.report.server.as_ref().zip(index.locator);
-        server.is_some_and(|(server, locator)| server.unused_indexes.contains(&locator))
-    };
-    let unused: Vec<_> = indexes.iter().copied().filter(|index| is_unused(index)).collect();
-    let (fix, to_drop) = match case.saving(roughly(total(&unused) as f64, 0.0), 0) {
-        Some(_) => ("Drop the indexes that were never scanned.", unused),
+    let is_unused = |files: &[&RelationRow]| files.iter().all(|file| case.is_unused_index(file));
+    let saving_of = |files: &[_]| case.saving(roughly(upkeep(files) as f64, 0.05), 0);
+
+    let unused: Vec<_> =
+        indexes.iter().filter(|files| is_unused(files)).flatten().copied().collect();
+    let (fix, to_drop) = match saving_of(&unused) {
+        Some(_) => ("Drop the indexes that were never scanned.", &unused),
         None if is_heavy => (
             "Drop the indexes that queries do not need; the saving is that of the dearest. \
              pg_stat_user_indexes.idx_scan counts their use.",
-            vec![dearest_beside_key(&indexes)?],
+            indexes.iter().find(|files| !is_key(case, table, files))?,
         ),
         None => return None,
     };
-    let listed = indexes.iter().take(MOST_LISTED).map(|index| {
+    let saving = saving_of(to_drop)?;
+    let places = Places::of(to_drop.iter().copied(), |file| upkeep(&[file]))?;
+    let listed = indexes.iter().take(MOST_LISTED).map(|files| {
+        let name = case.catalog_entry(files[0]).map(|index| indexes::whole_name(index).to_owned());
         format!(
             "{}: {} a row{}.",
-            index.label().unwrap_or_default(),
-            size(ratio(upkeep(index), rows)),
-            if is_unused(index) { ", never scanned" } else { "" }
+            name.or(files[0].label()).unwrap_or_default(),
+            size(ratio(upkeep(files), rows)),
+            if is_unused(files) { ", never scanned" } else { "" }
         )
     });
-    let dropping = to_drop
-        .iter()
-        .take(MOST_LISTED)
-        .map(|index| format!("DROP INDEX CONCURRENTLY {};", sql::name(index, "the_index")));
     let heap = table.heaps.first()?;
     Some(Finding {
         message: format!(
-            "The indexes of {} wrote {} for each of {} rows, {} of its WAL; this one wrote {}.",
-            heap.table.clone().or(heap.label())?,
-            size(ratio(total(&indexes), rows)),
+            "The indexes of {} wrote {} for each of {} rows, {} of its WAL; {} of that can go.",
+            places.largest().table.clone().or(heap.label())?,
+            size(ratio(of_all, rows)),
             count(rows),
             percent(share),
-            size(ratio(upkeep(to_drop[0]), rows))
+            size(ratio(upkeep(to_drop), rows))
         ),
         evidence: listed.collect(),
         fix: fix.into(),
-        sql: dropping.collect(),
+        sql: sql::for_each(places.rows(), |file| drop_statement(case, file)),
         risk: "An index may enforce a constraint, or serve a rare query or a standby, whose scans \
                the primary does not count."
             .into(),
-        ..about(Some(to_drop[0]), case.saving(roughly(total(&to_drop) as f64, 0.05), 0)?)
+        ..places.finding(saving)
     })
 }
 
-/// What it wrote, builds aside.
-fn upkeep(row: &RelationRow) -> u64 {
-    row.totals.bytes - row.activity.of(&[Work::Bulk]).bytes
+/// What they wrote, builds aside.
+fn upkeep(rows: &[&RelationRow]) -> u64 {
+    bytes_of(rows).saturating_sub(work_in(rows, &[Work::Bulk]).bytes)
 }
 
-/// The primary key is taken to be the index with that suffix, or else the oldest.
-fn dearest_beside_key<'a>(indexes: &[&'a RelationRow]) -> Option<&'a RelationRow> {
-    let oldest = indexes.iter().filter_map(|index| index.locator).min();
-    indexes.iter().copied().find(|index| match &index.name {
-        Some(name) => !name.trim_end_matches('"').ends_with("_pkey"),
-        None => index.locator != oldest,
+/// Without a catalog, the table's oldest index is taken to be its primary key.
+fn is_key(case: &Case<'_>, table: &Table<'_>, files: &[&RelationRow]) -> bool {
+    files.iter().any(|file| match case.catalog_entry(file) {
+        Some(index) => index.enforces,
+        None => table.indexes.iter().all(|other| file.locator <= other.locator),
     })
+}
+
+/// A partition's index goes only with the partitioned one, and that cannot go concurrently.
+fn drop_statement(case: &Case<'_>, file: &RelationRow) -> String {
+    match case.catalog_entry(file).and_then(|index| index.parent_index.as_ref()) {
+        Some(parent) => format!("DROP INDEX {};", sql::quoted(parent)),
+        None => format!("DROP INDEX CONCURRENTLY {};", sql::name(file, "the_index")),
+    }
 }

@@ -23,28 +23,28 @@ struct Owner {
 
 /// `rows` are those of one database.
 pub fn tables(mut rows: Vec<&RelationRow>) -> Vec<Table<'_>> {
-    rows.sort_by_key(|row| file(row));
+    rows.sort_by_cached_key(|row| file(row));
     let (mut tables, mut owners, mut indexes) = (Vec::<Table<'_>>::new(), Vec::new(), Vec::new());
     let mut rows = rows.into_iter().peekable();
     while let Some(row) = rows.next() {
-        let indexed_rows = row.activity.of(INDEXED_ROWS).count;
-        if entries(row) > 0 {
-            indexes.push(row);
+        if let entries @ 1.. = entries(row) {
+            indexes.push((row, entries));
         } else if let Some(&Owner { table, .. }) = owners.last()
             && let Some(index) = rows.next_if(|next| is_toast_with_index(row, next))
         {
             // A TOAST table is created right after its table.
             tables[table].toast.extend([row, index]);
         } else {
-            if indexed_rows + row.activity.of(UPDATES).count > 0 {
+            let indexed_rows = row.activity.of(INDEXED_ROWS).count;
+            if indexed_rows > 0 || !row.activity.of(UPDATES).is_empty() {
                 owners.push(Owner { indexed_rows, table: tables.len() });
             }
             tables.push(Table { heaps: vec![row], ..Table::default() });
         }
     }
     owners.sort_unstable();
-    for index in indexes {
-        match claimants(&owners, entries(index)) {
+    for (index, entries) in indexes {
+        match claimants(&owners, entries) {
             [owner] => tables[owner.table].indexes.push(index),
             several => {
                 if several.len() <= MOST_CLAIMANTS {
@@ -68,9 +68,11 @@ fn entries(row: &RelationRow) -> u64 {
 /// A TOAST table is never updated, and its index has the next number, or on 13 the one after.
 /// Between any other table and its first index lie the numbers of its two types.
 fn is_toast_with_index(row: &RelationRow, next: &RelationRow) -> bool {
+    if file(next) - file(row) > 2 {
+        return false;
+    }
     let chunks = row.activity.of(&[Work::Insert]);
-    file(next) - file(row) <= 2
-        && row.activity.of(UPDATES).is_empty()
+    row.activity.of(UPDATES).is_empty()
         && CHUNK_RECORD_BYTES.contains(&ratio(chunks.plain_bytes, chunks.count))
         && entries(next).abs_diff(chunks.count) <= SAME_COUNT + chunks.count / 100
 }

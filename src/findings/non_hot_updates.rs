@@ -1,11 +1,12 @@
 //! Updates that write index entries, because an indexed column changed or the page was full.
 
-use super::case::{Case, about, lines, roughly};
+use super::case::{Case, lines, roughly};
+use super::places::Places;
 use super::sql;
 use super::tables::{ENTRIES, INDEXED_ROWS, NON_HOT_UPDATES, Table, bytes_of, work_in};
 use crate::analysis::range::Range;
 use crate::report::activity::Work;
-use crate::report::{Finding, RelationRow, ratio};
+use crate::report::{Finding, ratio};
 use crate::units::{count, percent};
 
 const LEAST_SHARE_OF_UPDATES: f64 = 0.2;
@@ -17,7 +18,6 @@ const SHORT_UPDATE_BYTES: f64 = 75.0;
 const LOCK_BYTES: f64 = 54.0;
 
 pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
-    let heap = table.heap_with(|activity| activity.of(NON_HOT_UPDATES).count)?;
     let [hot, stayed, moved] = [Work::HotUpdate, Work::SamePageUpdate, Work::MovingUpdate]
         .map(|kind| table.work(&[kind]).count);
     let (non_hot, all) = (stayed + moved, hot + stayed + moved);
@@ -34,6 +34,8 @@ pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
     } else {
         entries + cost_of_moves(case, table)
     };
+    let saving = case.saving(saved, 0)?;
+    let heaps = table.heaps_with(|activity| activity.of(NON_HOT_UPDATES).count)?;
     let found = Finding {
         message: format!(
             "{} of {} updates were not HOT and wrote index entries",
@@ -46,10 +48,14 @@ pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
             count(stayed),
             count(moved)
         )],
-        statement: case.likely_statement(table, &["UPDATE", "MERGE"]),
-        ..about(Some(heap), case.saving(saved, 0)?)
+        statement: case.likely_statement(&heaps, &["UPDATE", "MERGE"]),
+        ..heaps.finding(saving)
     };
-    Some(if changes_index { indexed_column(found) } else { full_page(found, heap, hot >= ENOUGH) })
+    Some(if changes_index {
+        indexed_column(found)
+    } else {
+        full_page(found, &heaps, hot >= ENOUGH)
+    })
 }
 
 fn cost_of_entries(table: &Table<'_>) -> Range {
@@ -99,8 +105,7 @@ fn indexed_column(found: Finding) -> Finding {
     }
 }
 
-fn full_page(found: Finding, heap: &RelationRow, is_proven: bool) -> Finding {
-    let name = sql::name(heap, "the_table");
+fn full_page(found: Finding, heaps: &Places<'_>, is_proven: bool) -> Finding {
     let doubts = lines([
         "full pages alone",
         "full pages and a changed indexed column, which a lower fillfactor would then reveal",
@@ -108,13 +113,14 @@ fn full_page(found: Finding, heap: &RelationRow, is_proven: bool) -> Finding {
     Finding {
         message: found.message + ", as their pages were full.",
         candidates: if is_proven { Vec::new() } else { doubts },
-        fix: "Leave room on each page with a lower fillfactor: 80 for scattered updates, under 50 \
-              if one transaction updates every row of a page."
+        fix: "Leave room on each page with a lower fillfactor: 80 for scattered updates, unless \
+              already lower, or under 50 if one transaction updates every row of a page."
             .into(),
-        sql: vec![
-            format!("ALTER TABLE {name} SET (fillfactor = 80);"),
-            format!("VACUUM FULL {name};"),
-        ],
+        // A partitioned table takes no fillfactor; each partition does.
+        sql: sql::for_each(heaps.rows(), |heap| {
+            let name = sql::name(heap, "the_table");
+            format!("ALTER TABLE {name} SET (fillfactor = 80);\nVACUUM FULL {name};")
+        }),
         risk: "The table grows, and its present pages get the room only from a rewrite, which \
                locks it and logs all of it once."
             .into(),

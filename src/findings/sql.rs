@@ -1,49 +1,54 @@
 //! Names and settings inside the SQL that findings suggest.
 
+use super::{grouped, names};
 use crate::report::{RelationRow, Scenario};
+
+/// The table that `row` rolls up to, which is the one that an application's statements name.
+pub fn table(row: &RelationRow) -> String {
+    row.table.as_deref().map_or("the_table".to_owned(), quoted)
+}
+
+/// The lines of `statements` for each of `rows`, by database and without repeats.
+pub fn for_each<'a>(
+    rows: impl IntoIterator<Item = &'a RelationRow>,
+    statements: impl Fn(&RelationRow) -> String,
+) -> Vec<String> {
+    let databases = grouped(rows, |row| row.database.as_deref());
+    let mut lines = Vec::new();
+    for rows in &databases {
+        if let Some(database) = rows[0].database.as_ref().filter(|_| databases.len() > 1) {
+            lines.push(format!("-- In the database {database:?}:"));
+        }
+        let distinct = grouped(rows.iter().map(|row| statements(row)), String::clone);
+        lines.extend(distinct.iter().flat_map(|same| same[0].lines()).map(str::to_owned));
+    }
+    lines
+}
 
 /// The name of `row` as SQL, or `placeholder` if it has none.
 pub fn name(row: &RelationRow, placeholder: &str) -> String {
-    row.name.as_deref().map_or_else(|| placeholder.to_owned(), quoted)
+    row.name.as_deref().map_or(placeholder.to_owned(), quoted)
 }
 
 /// The server quotes the names in a catalog, but a saved one may have been edited since.
-fn quoted(name: &str) -> String {
-    match split(name) {
-        Some(_) => name.to_owned(),
-        None => format!("\"{}\"", name.replace('"', "\"\"")),
+pub fn quoted(name: &str) -> String {
+    match names::split(name) {
+        Some(parts) => parts.map(legible).join("."),
+        None => legible(&format!("\"{}\"", name.replace('"', "\"\""))),
     }
 }
 
-/// The last part of a well-formed name such as `public."Order lines"`.
-fn split(name: &str) -> Option<&str> {
-    let (_, rest) = identifier(name)?;
-    let (last, rest) = identifier(rest.strip_prefix('.')?)?;
-    rest.is_empty().then_some(last)
-}
-
-/// The identifier that `text` starts with, and what follows it.
-fn identifier(text: &str) -> Option<(&str, &str)> {
-    let mut rest = text;
-    while let Some(inside) = rest.strip_prefix('"') {
-        rest = inside.split_once('"')?.1;
+/// Reports escape line breaks and the like in their own way, which SQL would not read back.
+fn legible(identifier: &str) -> String {
+    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{206F}');
+    if !identifier.contains(is_hidden) {
+        return identifier.to_owned();
     }
-    if rest.len() == text.len() {
-        rest = text.trim_start_matches(is_word);
-    }
-    Some(text.split_at(text.len() - rest.len())).filter(|parts| !parts.0.is_empty())
-}
-
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
-/// Whether `query` has the relation's own name as a word.
-pub fn mentions(query: &str, name: &str) -> bool {
-    let (query, word) = (query.to_lowercase(), split(name).unwrap_or(name).to_lowercase());
-    query.match_indices(&word).any(|(at, _)| {
-        !query[..at].ends_with(is_word) && !query[at + word.len()..].starts_with(is_word)
-    })
+    let escaped = identifier.chars().map(|c| match c == '\\' || is_hidden(c) {
+        true => format!("\\{:04X}", u32::from(c)),
+        false => c.to_string(),
+    });
+    format!("U&{}", escaped.collect::<String>())
 }
 
 /// The statements that put settings in force.
@@ -68,12 +73,5 @@ mod tests {
         }
         assert_eq!(quoted("public.t; drop table u"), r#""public.t; drop table u""#);
         assert_eq!(quoted(r#"public."t"; --""#), r#""public.""t""; --""""#);
-    }
-
-    #[test]
-    fn a_mention_is_a_whole_word() {
-        assert!(mentions("UPDATE Orders SET a = $1", "public.orders"));
-        assert!(mentions(r#"update "Order lines" set a = $1"#, r#"public."Order lines""#));
-        assert!(!mentions("update orders_old set a = $1", "public.orders"));
     }
 }

@@ -1,6 +1,6 @@
 //! Segments that are switched before they are full, and archived at their whole size.
 
-use super::case::{Case, about, lines, roughly};
+use super::case::{Case, lines, roughly};
 use super::sql;
 use crate::report::{Finding, ratio};
 use crate::units::{bytes, count, duration_setting, percent, seconds};
@@ -9,7 +9,7 @@ use crate::units::{bytes, count, duration_setting, percent, seconds};
 const LEAST_SWITCHES: u64 = 3;
 const LEAST_SHARE: f64 = 0.5;
 /// A longer archive_timeout puts too much at risk to be advised.
-const LONGEST_TIMEOUT: u64 = 3600;
+const LONGEST_TIMEOUT_SECONDS: f64 = 3600.0;
 
 pub fn find(case: &Case<'_>) -> Option<Finding> {
     let coverage = &case.report.coverage;
@@ -22,9 +22,8 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
     let filled = ratio(span.bytes - span.switch_remainder, coverage.segment_size);
     let to_fill = case.seconds().map(|window| window / filled);
     let timeout = to_fill
-        .map(|to_fill| (to_fill.ceil() as u64).max(1).saturating_add(59) / 60 * 60)
-        .filter(|&timeout| timeout <= LONGEST_TIMEOUT)
-        .map(duration_setting);
+        .filter(|&to_fill| to_fill <= LONGEST_TIMEOUT_SECONDS)
+        .map(|to_fill| duration_setting(60 * (to_fill / 60.0).ceil() as u64));
     let pace = case.seconds().zip(to_fill).map(|(window, to_fill)| {
         format!(
             "A switch came every {}, and a segment would take {} to fill.",
@@ -53,6 +52,7 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
         risk:
             "A longer timeout leaves more recent commits out of the archive if the server is lost."
                 .into(),
-        ..about(None, saving)
+        saving,
+        ..Finding::default()
     })
 }

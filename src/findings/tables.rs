@@ -1,8 +1,7 @@
 //! Each table with its indexes and TOAST: by the catalog, or else by inference.
 
-use std::collections::BTreeMap;
-
-use super::inference;
+use super::places::Places;
+use super::{grouped, inference, names};
 use crate::analysis::range::Range;
 use crate::catalog::RelationKind;
 use crate::report::RelationRow;
@@ -38,6 +37,18 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    /// Several tables, as if they were the partitions of one.
+    pub fn merged(tables: &[&Table<'a>]) -> Table<'a> {
+        let mut merged = Table::default();
+        for table in tables {
+            merged.heaps.extend(&table.heaps);
+            merged.indexes.extend(&table.indexes);
+            merged.toast.extend(&table.toast);
+            merged.doubtful.extend(&table.doubtful);
+        }
+        merged
+    }
+
     pub fn members(&self) -> impl Iterator<Item = &'a RelationRow> {
         self.heaps.iter().chain(&self.indexes).chain(&self.toast).copied()
     }
@@ -51,10 +62,9 @@ impl<'a> Table<'a> {
         self.heaps.iter().map(|heap| figure(&heap.activity)).sum()
     }
 
-    /// The heap with the most of `figure`, if any has some.
-    pub fn heap_with(&self, figure: impl Fn(&Activity) -> u64) -> Option<&'a RelationRow> {
-        let heaps = self.heaps.iter().copied().filter(|heap| figure(&heap.activity) > 0);
-        heaps.max_by_key(|heap| figure(&heap.activity))
+    /// The heaps that have some of `figure`, if any has.
+    pub fn heaps_with(&self, figure: impl Fn(&Activity) -> u64) -> Option<Places<'a>> {
+        Places::of(self.heaps.iter().copied(), |heap| figure(&heap.activity))
     }
 
     /// What is saved by doing without some row locks. A page is imaged for whichever change comes
@@ -79,22 +89,39 @@ pub fn bytes_of(rows: &[&RelationRow]) -> u64 {
 
 /// Users' tables; PostgreSQL's own catalogs are not theirs to fix.
 pub fn group(relations: &[RelationRow]) -> Vec<Table<'_>> {
-    let mut named = BTreeMap::<_, Table<'_>>::new();
-    let mut unnamed = BTreeMap::<u32, Vec<&RelationRow>>::new();
-    for row in relations {
-        let Some(locator) = row.locator.filter(|locator| !locator.is_builtin()) else { continue };
-        let Some((name, kind)) = row.table.as_deref().zip(row.kind) else {
-            unnamed.entry(locator.database).or_default().push(row);
-            continue;
-        };
-        if !name.starts_with("pg_catalog.") {
-            let table = named.entry((locator.database, name)).or_default();
-            match kind {
-                RelationKind::Index => table.indexes.push(row),
-                RelationKind::Toast | RelationKind::ToastIndex => table.toast.push(row),
-                _ => table.heaps.push(row),
-            }
+    let of_users = relations.iter().filter(|row| {
+        row.locator.is_some_and(|locator| !locator.is_builtin())
+            && row.table.as_ref().is_none_or(|table| !table.starts_with("pg_catalog."))
+    });
+    let mut tables = Vec::new();
+    // The relations of a database that have no name fall into one group.
+    for rows in grouped(of_users, |&row| (database_of(row), &row.table)) {
+        match rows[0].table {
+            Some(_) => tables.push(by_kind(rows)),
+            None => tables.extend(inference::tables(rows)),
         }
     }
-    named.into_values().chain(unnamed.into_values().flat_map(inference::tables)).collect()
+    tables
+}
+
+fn by_kind(rows: Vec<&RelationRow>) -> Table<'_> {
+    let mut table = Table::default();
+    for row in rows {
+        match row.kind {
+            Some(RelationKind::Index) => table.indexes.push(row),
+            Some(RelationKind::Toast | RelationKind::ToastIndex) => table.toast.push(row),
+            _ => table.heaps.push(row),
+        }
+    }
+    table
+}
+
+pub fn database_of(row: &RelationRow) -> Option<u32> {
+    row.locator.map(|locator| locator.database)
+}
+
+/// The tables whose names differ only in their database, schema and numbers.
+pub fn alike<'t, 'a>(tables: &'t [Table<'a>]) -> Vec<Vec<&'t Table<'a>>> {
+    let stem = |table: &&Table<'a>| Some(names::stem(table.members().next()?.table.as_ref()?));
+    grouped(tables.iter().filter(|table| stem(table).is_some()), stem)
 }

@@ -1,13 +1,15 @@
 //! Updates that write a large value anew, however little of it changed.
 
-use super::case::{Case, about, lines, roughly};
+use super::case::{Case, lines, roughly};
 use super::tables::{Table, UPDATES, bytes_of, work_in};
 use crate::report::activity::Work;
 use crate::report::{Finding, ratio};
 use crate::units::{count, size};
 
 pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
-    let heap = table.heap_with(|activity| activity.of(UPDATES).count)?;
+    if table.toast.is_empty() {
+        return None;
+    }
     let [updates, inserts, deletes] =
         [UPDATES, &[Work::Insert], &[Work::Delete]].map(|kinds| table.work(kinds).count);
     let [written, removed] =
@@ -23,6 +25,7 @@ pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
     let bytes = bytes_of(&table.toast) as f64 * chunks / written.max(1) as f64;
     let error = if inserts + deletes == 0 { 0.05 } else { 0.3 };
     let saving = case.saving(roughly(bytes, error), 0)?;
+    let heaps = table.heaps_with(|activity| activity.of(UPDATES).count)?;
     Some(Finding {
         message: format!(
             "{} updates wrote large values anew, at {} an update.",
@@ -30,7 +33,7 @@ pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
             size(bytes / updates as f64)
         ),
         evidence: vec![format!(
-            "Its TOAST table had {} chunks deleted and {} inserted.",
+            "In TOAST, {} chunks were deleted and {} inserted.",
             count(removed),
             count(written)
         )],
@@ -38,12 +41,12 @@ pub fn find(case: &Case<'_>, table: &Table<'_>) -> Option<Finding> {
             "a small change, such as jsonb_set or an append, to a large value",
             "a client that sends back every column, changed or not",
         ]),
-        statement: case.likely_statement(table, &["UPDATE", "INSERT", "MERGE"]),
+        statement: case.likely_statement(&heaps, &["UPDATE", "INSERT", "MERGE"]),
         fix: "Move the part that changes to a column or table of its own, and leave unchanged \
               large columns out of SET."
             .into(),
         risk: "Readers must put the value together again. If all of it changes, nothing is saved."
             .into(),
-        ..about(Some(heap), saving)
+        ..heaps.finding(saving)
     })
 }

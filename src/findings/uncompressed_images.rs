@@ -1,6 +1,6 @@
 //! Images that wal_compression would shrink.
 
-use super::case::{Case, about, roughly};
+use super::case::{Case, roughly};
 use super::sql;
 use crate::report::{Finding, ratio};
 use crate::units::{bytes, count, percent};
@@ -24,9 +24,9 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
     }
     let (lz4, zstd) = (report.scenario("lz4")?, report.scenario("zstd")?);
     let has_choice = report.coverage.postgres_major >= 15;
-    let prefers_zstd = has_choice && case.gain(zstd).0.mid > ZSTD_ADVANTAGE * case.gain(lz4).0.mid;
+    let prefers_zstd = has_choice && case.gain(zstd).mid > ZSTD_ADVANTAGE * case.gain(lz4).mid;
     let scenario = if prefers_zstd { zstd } else { lz4 };
-    let (saved, relation) = case.gain(scenario);
+    let saved = case.gain(scenario);
     let (method, saved) = if has_choice {
         (scenario.name.as_str(), saved)
     } else {
@@ -41,6 +41,12 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
     let compared = [lz4, zstd].map(|scenario| {
         format!("{} would leave ~{} of WAL.", scenario.name, bytes(scenario.bytes))
     });
+    let needs = match has_choice {
+        true => format!(
+            " The server and its standbys must be built with {method}; every build has pglz."
+        ),
+        false => String::new(),
+    };
     Some(Finding {
         message: format!(
             "{} images, {} of the WAL, are not compressed; compression would save ~{} of their bytes.",
@@ -56,7 +62,7 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
         }],
         fix: format!("Set wal_compression={method}."),
         sql: sql::alter_system([("wal_compression", method)]),
-        risk: "Each image costs CPU when it is written and when it is replayed.".into(),
-        ..about(relation, saving)
+        risk: format!("Each image costs CPU when it is written and when it is replayed.{needs}"),
+        ..case.gainers(scenario)?.finding(saving)
     })
 }

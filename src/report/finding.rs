@@ -9,9 +9,13 @@ use super::Estimate;
 #[serde(default)]
 pub struct Finding {
     pub rule: String,
-    /// The name, else the locator, else null. For a setting, the relation that would gain most.
+    /// The name, else the locator, else null. Of several relations, the one with the largest part.
     pub relation: Option<String>,
     pub database: Option<String>,
+    /// How many more relations it covers: partitions, tenants' tables, or all that a setting helps.
+    pub other_relations: u64,
+    /// How it divides among them, in a sentence.
+    pub spread: Option<String>,
     /// What was measured.
     pub message: String,
     /// More of what was measured.

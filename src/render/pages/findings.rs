@@ -8,6 +8,7 @@ use crate::units::{bytes, count, counted, percent};
 
 /// How many are shown on a page that should fit a screen.
 const FEW: usize = 3;
+const MOST_SQL_LINES: usize = 24;
 
 pub fn section(document: &mut Document, findings: &[Finding], depth: Depth) {
     if findings.is_empty() {
@@ -20,17 +21,20 @@ pub fn section(document: &mut Document, findings: &[Finding], depth: Depth) {
     let shown = if depth.full { usize::MAX } else { FEW };
     for (rank, finding) in (1..).zip(findings.iter().take(shown)) {
         let place = finding.relation.as_deref().map(|name| {
-            format!(
-                " on {}",
-                breakdown::qualified(finding.database.as_deref(), Some(name), several)
-            )
+            let name = breakdown::qualified(finding.database.as_deref(), Some(name), several);
+            match finding.other_relations {
+                0 => format!(" on {name}"),
+                others => format!(" on {name} and {} more", count(others)),
+            }
         });
         let (place, saving) = (place.unwrap_or_default(), saving(finding.saving));
         document.say(Tone::Item, format!("{rank}. {}{place}: a fix saves {saving}", finding.rule));
         if depth.full {
             detail(document, finding);
         } else {
-            document.say(Tone::Plain, format!("{} {}", finding.message, finding.fix));
+            let sentences =
+                [&finding.message].into_iter().chain(&finding.spread).chain([&finding.fix]);
+            document.say(Tone::Plain, paragraph(sentences));
             likely_statement(document, finding);
         }
     }
@@ -60,18 +64,25 @@ fn likely_statement(document: &mut Document, finding: &Finding) {
     }
 }
 
+fn paragraph<'a>(sentences: impl Iterator<Item = &'a String>) -> String {
+    sentences.map(String::as_str).collect::<Vec<_>>().join(" ")
+}
+
 fn detail(document: &mut Document, finding: &Finding) {
-    let sentences = [std::slice::from_ref(&finding.message), &finding.evidence].concat();
-    document.say(Tone::Plain, sentences.join(" "));
+    let sentences = [&finding.message].into_iter().chain(&finding.spread).chain(&finding.evidence);
+    document.say(Tone::Plain, paragraph(sentences));
     if !finding.candidates.is_empty() {
         document.say(Tone::Plain, format!("Possible causes: {}.", finding.candidates.join("; ")));
     }
     likely_statement(document, finding);
     document.say(Tone::Plain, format!("Fix: {}", finding.fix));
-    finding.sql.iter().for_each(|line| document.code(line));
-    let saved = finding.saving.bytes;
-    document.say(
-        Tone::Aside,
-        format!("Risk: {} Saving: {} to {}.", finding.risk, bytes(saved.low), bytes(saved.high)),
-    );
+    finding.sql.iter().take(MOST_SQL_LINES).for_each(|line| document.code(line));
+    if finding.sql.len() > MOST_SQL_LINES {
+        document
+            .code(format!("-- --format json has all {} lines.", count(finding.sql.len() as u64)));
+    }
+    let [low, high] = [finding.saving.bytes.low, finding.saving.bytes.high].map(bytes);
+    // The heading has given the figure already, so only a range adds to it.
+    let range = if low == high { String::new() } else { format!(" Saving: {low} to {high}.") };
+    document.say(Tone::Aside, format!("Risk: {}{range}", finding.risk));
 }

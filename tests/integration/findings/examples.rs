@@ -1,11 +1,11 @@
 //! Each example runs twice, as it is and with its fix, and pg_waldump measures the difference.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use waltax::report::Finding;
 
 use super::{assert_silent, assert_within_a_fifth, cluster, finding, named, unnamed};
-use crate::support::{Cluster, Run, Wal, installed};
+use crate::support::{Cluster, Run, Wal, installed, newest};
 
 const MANUAL: &str = include_str!("../../../docs/findings.md");
 
@@ -40,12 +40,12 @@ fn volume(rule: &str, wal: &Wal) -> i64 {
     bytes as i64
 }
 
-fn holds(rule: &str, index: usize, relation: Option<&str>, majors: [u32; 2]) -> Finding {
-    holds_for(rule, &example(rule, index), relation, majors)
+fn holds(rule: &str, index: usize, relation: Option<&str>, older: u32) -> Finding {
+    holds_for(rule, &example(rule, index), relation, older)
 }
 
-/// Returns the finding on the newest of `majors`.
-fn holds_for(rule: &str, parts: &Example, relation: Option<&str>, majors: [u32; 2]) -> Finding {
+/// Runs on `older` and on the newest major, and returns the last finding.
+fn holds_for(rule: &str, parts: &Example, relation: Option<&str>, older: u32) -> Finding {
     let check = |major| {
         let (db, wal) = run(major, parts["setup"], parts["workload"]);
         let reports = [named(&db, &wal), unnamed(&wal)];
@@ -84,7 +84,11 @@ fn holds_for(rule: &str, parts: &Example, relation: Option<&str>, majors: [u32; 
         }
         found.clone()
     };
-    installed(majors).into_iter().map(check).reduce(|_, newer| newer).unwrap()
+    installed(BTreeSet::from([older, newest()]))
+        .into_iter()
+        .map(check)
+        .reduce(|_, newer| newer)
+        .unwrap()
 }
 
 #[test]
@@ -96,7 +100,7 @@ fn every_rule_has_an_example() {
 
 #[test]
 fn lock_only_commits() {
-    let found = holds("lock-only-commits", 0, Some("hosts"), [13, 18]);
+    let found = holds("lock-only-commits", 0, Some("hosts"), 13);
     assert_eq!(found.saving.commits, 2000);
     assert!(found.sql.join("\n").contains("INSERT INTO public.hosts"));
     assert!(found.risk.contains("deletes the row"));
@@ -104,33 +108,33 @@ fn lock_only_commits() {
 
 #[test]
 fn checkpoint_images() {
-    holds("checkpoint-images", 0, Some("accounts"), [15, 18]);
+    holds("checkpoint-images", 0, Some("accounts"), 15);
 }
 
 #[test]
 fn uncompressed_images() {
-    holds("uncompressed-images", 0, Some("articles"), [14, 18]);
+    holds("uncompressed-images", 0, Some("articles"), 14);
 }
 
 #[test]
 fn random_index_inserts() {
-    holds("random-index-inserts", 0, Some("sessions_pkey"), [16, 18]);
+    holds("random-index-inserts", 0, Some("sessions_pkey"), 16);
 }
 
 #[test]
 fn hint_images() {
-    holds("hint-images", 0, Some("readings"), [15, 18]);
+    holds("hint-images", 0, Some("readings"), 15);
 }
 
 #[test]
 fn non_hot_updates_of_an_indexed_column() {
-    let found = holds("non-hot-updates", 0, Some("jobs"), [17, 18]);
+    let found = holds("non-hot-updates", 0, Some("jobs"), 17);
     assert!(found.message.contains("an indexed column changed"), "{}", found.message);
 }
 
 #[test]
 fn non_hot_updates_on_full_pages() {
-    let found = holds("non-hot-updates", 1, Some("stock"), [13, 18]);
+    let found = holds("non-hot-updates", 1, Some("stock"), 13);
     assert!(found.message.contains("pages were full"), "{}", found.message);
 }
 
@@ -143,52 +147,52 @@ fn non_hot_updates_of_an_indexed_column_on_full_pages() {
                       update t set n = n + 1 where id = 1 + i * 7919 % 10000; commit;
                     end loop; end $$;";
     let parts = [("setup", setup), ("workload", workload), ("fix", "drop index by_n")];
-    let found = holds_for("non-hot-updates", &parts.into(), Some("t"), [15, 18]);
+    let found = holds_for("non-hot-updates", &parts.into(), Some("t"), 15);
     assert!(found.message.contains("an indexed column changed"), "{}", found.message);
 }
 
 #[test]
 fn index_overhead() {
-    let found = holds("index-overhead", 0, Some("visits_url"), [14, 18]);
+    let found = holds("index-overhead", 0, Some("visits_url"), 14);
     assert_eq!(found.evidence.len(), 3);
 }
 
 #[test]
 fn foreign_key_locks() {
-    holds("foreign-key-locks", 0, Some("customers"), [15, 18]);
+    holds("foreign-key-locks", 0, Some("customers"), 15);
 }
 
 #[test]
 fn single_row_commits() {
-    holds("single-row-commits", 0, Some("events"), [16, 18]);
+    holds("single-row-commits", 0, Some("events"), 16);
 }
 
 #[test]
 fn toast_rewrites() {
-    holds("toast-rewrites", 0, Some("documents"), [13, 18]);
+    holds("toast-rewrites", 0, Some("documents"), 13);
 }
 
 #[test]
 fn replica_identity_full() {
-    holds("replica-identity-full", 0, Some("profiles"), [13, 18]);
+    holds("replica-identity-full", 0, Some("profiles"), 13);
 }
 
 #[test]
 fn switch_padding() {
-    holds("switch-padding", 0, None, [17, 18]);
+    holds("switch-padding", 0, None, 17);
 }
 
 #[test]
 fn aborted_work() {
-    holds("aborted-work", 0, Some("messages"), [16, 18]);
+    holds("aborted-work", 0, Some("messages"), 16);
 }
 
 #[test]
 fn bulk_rewrites() {
-    holds("bulk-rewrites", 0, Some("history"), [17, 18]);
+    holds("bulk-rewrites", 0, Some("history"), 17);
 }
 
 #[test]
 fn bulk_rewrites_row_by_row() {
-    holds("bulk-rewrites", 1, Some("invoices"), [14, 18]);
+    holds("bulk-rewrites", 1, Some("invoices"), 14);
 }

@@ -3,11 +3,11 @@
 use waltax::units::{parse_size, significant};
 
 use super::{assert_silent, assert_within_a_fifth, cluster, diagnosis, finding, named};
-use crate::support::waltax;
+use crate::support::{newest, waltax};
 
 #[test]
 fn the_likely_statement_and_the_sync_budget() {
-    let db = cluster(18).set("shared_preload_libraries", "pg_stat_statements").start();
+    let db = cluster(newest()).set("shared_preload_libraries", "pg_stat_statements").start();
     db.sql(
         "create extension pg_stat_statements;
          create table hosts (id int primary key, seen int, notes text);
@@ -32,7 +32,7 @@ fn the_likely_statement_and_the_sync_budget() {
 
 #[test]
 fn an_index_that_was_never_scanned() {
-    let db = cluster(18).start();
+    let db = cluster(newest()).start();
     db.sql("create table t (id int primary key, code int); create index by_code on t (code)");
     let watch = |first: u32| {
         let insert =
@@ -53,9 +53,36 @@ fn an_index_that_was_never_scanned() {
 }
 
 #[test]
+fn a_partitioned_index_is_in_use_if_any_partition_was_scanned() {
+    let db = cluster(newest()).start();
+    db.sql(
+        "create table t (year int, code int) partition by list (year);
+         create table old partition of t for values in (1);
+         create table new partition of t for values in (2); create index by_code on t (code)",
+    );
+    let insert = "insert into t select 2, generate_series(1, 5000)";
+    let watch = || diagnosis(waltax(["analyze", "-c", insert]).on(&db));
+    assert_eq!(finding(&watch(), "index-overhead").sql, ["DROP INDEX public.by_code;"]);
+    db.sql("set enable_seqscan = off; select from old where code = 1; select pg_stat_force_next_flush()");
+    assert_silent(&watch(), "index-overhead");
+}
+
+#[test]
+fn the_rewrite_of_an_upsert_runs_and_takes_no_idle_lock() {
+    let db = cluster(newest()).start();
+    db.sql(r#"create table "Host's" (key int primary key, value int); insert into "Host's" values (1, 0)"#);
+    let locks = db.capture(|| db.sql(&r#"select from "Host's" for update;"#.repeat(60)));
+    let rewrite = finding(&named(&db, &locks), "lock-only-commits").sql.join("\n");
+    let calls = "execute put(1, 0); execute put(2, 5); execute put(1, 7); execute put(2, 5)";
+    let wal = db.capture(|| db.sql(&format!("prepare put (int, int) as\n{rewrite}\n{calls}")));
+    assert_eq!(db.sql(r#"select * from "Host's" order by key"#), "1|7\n2|5");
+    assert_eq!(named(&db, &wal).totals.commits, 2);
+}
+
+#[test]
 fn suggested_sql_quotes_an_awkward_name() {
     let name = r#""My ""shop"""."t; drop table bystander; --""#;
-    let db = cluster(18).set("wal_level", "logical").start();
+    let db = cluster(newest()).set("wal_level", "logical").start();
     db.sql(&format!(
         r#"create schema "My ""shop"""; create table bystander ();
            create table {name} (id int primary key, note text);
@@ -71,7 +98,7 @@ fn suggested_sql_quotes_an_awkward_name() {
 
 #[test]
 fn the_saving_of_copy_is_what_copy_saves() {
-    let db = cluster(18).start();
+    let db = cluster(newest()).start();
     db.sql("create table t (id int, note text)");
     let note = "n".repeat(100);
     let single =
@@ -96,5 +123,9 @@ fn the_page_opens_with_the_findings() {
         let place = |text: &str| page.find(text).unwrap_or_else(|| panic!("no {text} in {page}"));
         assert!(place("lock-only-commits on public.heartbeats") < place("Record type"), "{format}");
         assert!(place("DO NOTHING RETURNING") < place("The rewrite has a race"), "{format}");
+        for saving in page.split("Saving: ").skip(1) {
+            let words: Vec<_> = saving.split([' ', '\n']).filter(|word| !word.is_empty()).collect();
+            assert_ne!(words[0], words[3], "a range that is one figure, in {format}");
+        }
     }
 }

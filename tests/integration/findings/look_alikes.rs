@@ -2,8 +2,8 @@
 
 use waltax::report::Diagnosis;
 
-use super::{assert_silent, cluster, finding, named, rules, unnamed};
-use crate::support::Cluster;
+use super::{assert_silent, cluster, each_committed, finding, named, rules, unnamed};
+use crate::support::{Cluster, installed, newest};
 
 /// With and without names.
 fn reports<T>(db: &Cluster, work: impl FnOnce() -> T) -> [Diagnosis; 2] {
@@ -12,14 +12,9 @@ fn reports<T>(db: &Cluster, work: impl FnOnce() -> T) -> [Diagnosis; 2] {
 }
 
 fn after_checkpoint(setup: &str, workload: &str) -> [Diagnosis; 2] {
-    let db = cluster(18).start();
+    let db = cluster(newest()).checksums(true).start();
     db.sql(&format!("{setup}; checkpoint"));
     reports(&db, || db.sql(workload))
-}
-
-/// Runs `body` for `i` from 1 to `count`, each in its own transaction.
-fn each_committed(count: u32, body: &str) -> String {
-    format!("do $$ begin for i in 1..{count} loop {body}; commit; end loop; end $$;")
 }
 
 #[track_caller]
@@ -31,7 +26,7 @@ fn assert_wrote(report: &Diagnosis, record_type: &str, least: u64) {
 
 #[test]
 fn pgbench_has_no_idle_locks_and_no_random_keys() {
-    let db = cluster(18).start();
+    let db = cluster(newest()).start();
     db.pgbench("-i -q");
     db.sql("checkpoint");
     for report in reports(&db, || db.pgbench("-n -c 4 -t 400")) {
@@ -44,7 +39,7 @@ fn pgbench_has_no_idle_locks_and_no_random_keys() {
 
 #[test]
 fn a_healthy_workload_has_no_findings() {
-    let db = cluster(18).set("wal_compression", "lz4").start();
+    let db = cluster(newest()).set("wal_compression", "pglz").start();
     db.pgbench("-i -q --fillfactor=90");
     db.sql("checkpoint");
     for report in reports(&db, || db.pgbench("-n -t 2000")) {
@@ -68,7 +63,7 @@ fn a_lock_before_a_hot_update_is_no_waste() {
 
 #[test]
 fn bigserial_keys_are_not_scattered_whatever_the_checkpoints() {
-    let db = cluster(18).start();
+    let db = cluster(newest()).start();
     db.sql("create table t (id bigserial primary key); insert into t select from generate_series(1, 30000)");
     let trickle = "checkpoint; insert into t select from generate_series(1, 20);\n".repeat(30);
     for report in reports(&db, || db.sql(&trickle)) {
@@ -136,6 +131,43 @@ fn a_shared_lock_alone_is_neither_an_upsert_nor_a_foreign_key() {
     for report in after_checkpoint(setup, &workload) {
         assert_eq!(finding(&report, "lock-only-commits").sql, [""; 0]);
         assert_silent(&report, "foreign-key-locks");
+    }
+}
+
+#[test]
+fn a_lock_may_guard_a_change_that_is_not_logged() {
+    let setup = "create table t (id int); insert into t values (1);
+                 create unlogged table counters as select 0 as n";
+    let body = "perform from t for update; update counters set n = n + 1";
+    for report in after_checkpoint(setup, &each_committed(100, body)) {
+        let found = finding(&report, "lock-only-commits");
+        assert!(found.message.contains("logged no change"), "{}", found.message);
+        assert!(found.candidates.iter().any(|cause| cause.contains("unlogged")));
+    }
+}
+
+#[test]
+fn the_chunks_of_a_large_value_are_no_rows_but_an_orders_lines_are() {
+    for major in installed([13, newest()]) {
+        let db = cluster(major).start();
+        db.sql(
+            "create table files (id serial primary key, body text);
+             alter table files alter body set storage external;
+             create table lines (id serial primary key, note char(900)); create table orders (id int)",
+        );
+        let upload = "insert into files (body) values (repeat('x', 2100 + 50 * i))";
+        let [named, unnamed] = reports(&db, || db.sql(&each_committed(100, upload)));
+        for (report, name) in [(named, "public.files".into()), (unnamed, db.locator("files"))] {
+            let found = finding(&report, "single-row-commits");
+            assert_eq!((found.relation.as_ref(), found.saving.commits), (Some(&name), 99));
+        }
+        let order = "insert into lines (note) values ('a'), ('b'); insert into orders values (i)";
+        let two = format!("{upload}; {upload}");
+        for report in
+            reports(&db, || db.sql(&[order, &two].map(|body| each_committed(100, body)).concat()))
+        {
+            assert!(report.relations.iter().all(|row| row.activity.single_row_commits == 0));
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod examples;
 mod live;
 mod look_alikes;
+mod spread;
 
 use waltax::report::{Diagnosis, Finding};
 
@@ -10,6 +11,11 @@ use crate::support::{Builder, Cluster, Wal, Waltax, waltax};
 
 fn cluster(major: u32) -> Builder {
     Cluster::builder(major).segment_mb(1)
+}
+
+/// Runs `body` for `i` from 1 to `count`, each in its own transaction.
+fn each_committed(count: u32, body: &str) -> String {
+    format!("do $$ begin for i in 1..{count} loop {body}; commit; end loop; end $$;")
 }
 
 fn diagnosis(command: Waltax) -> Diagnosis {
