@@ -46,7 +46,8 @@ pub fn to_json(workload: &Workload) -> serde_json::Result<String> {
 pub fn load(path: &Path) -> Result<Workload> {
     let name = path.display();
     ensure!(path.exists(), "there is no baseline {name}; record one by adding --update");
-    let saved = load_side(path)?;
+    let saved =
+        load_side(path).map_err(|error| anyhow!("{error:#}; --update records a new one"))?;
     ensure!(
         saved.coverage.is_none_or(|coverage| coverage.complete),
         "{name} is a report of incomplete WAL, so it cannot be a baseline; record one with --update"

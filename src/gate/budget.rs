@@ -97,12 +97,12 @@ impl FromStr for Subject {
         let spelling = text.replace('-', "_");
         let metric =
             Metric::ALL.into_iter().find(|metric| metric.name().eq_ignore_ascii_case(&spelling));
-        let names = Metric::ALL.map(Metric::name).into_iter().chain(["tables"]);
-        metric.map(Subject::Metric).ok_or_else(|| match text {
-            "tables" => {
-                "a table's budget is table:NAME=LIMIT, or a key of [budgets.tables]".to_owned()
+        metric.map(Subject::Metric).ok_or_else(|| {
+            let unknown = unknown("budget", text, Metric::ALL.map(Metric::name));
+            match unknown.ends_with('?') {
+                true => unknown,
+                false => format!("{unknown}, or table:NAME (in a file, a key of [budgets.tables])"),
             }
-            _ => unknown("budget", text, names),
         })
     }
 }

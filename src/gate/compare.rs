@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::measure::amount;
-use super::reason::{Rates, hot_shift, reason};
-use crate::catalog::RelationKind;
+use super::rates::Rates;
+use super::reason::Reasons;
+use super::vacuum;
 use crate::report::comparison::{Change, Comparison, Figure, Metric, ShapeChange, relative_change};
 use crate::report::ratio;
-use crate::report::workload::{NO_RELATION, RelationUse, Workload};
+use crate::report::workload::Workload;
 use crate::units;
 
 /// Smaller changes would print as zero.
@@ -39,8 +40,9 @@ pub fn compare(before: &Workload, after: &Workload) -> Comparison {
     let no_names = "Relations are not compared, for lack of names; -d or --catalog gives them.";
     let notes = [
         mismatch(before, after).map(|cause| format!("The two are not alike: {cause}.")),
-        split_note(before, after),
-        vacuum_note(before, after),
+        finer_note(before, after),
+        page_split_note(before, after),
+        vacuum::note(before, after),
         (!has_names).then(|| no_names.to_owned()),
     ];
     Comparison {
@@ -56,7 +58,7 @@ pub fn compare(before: &Workload, after: &Workload) -> Comparison {
 }
 
 /// Whether transactions shrank while their number grew, as when the same work is cut finer.
-pub(super) fn is_split(before: &Workload, after: &Workload) -> bool {
+pub(super) fn is_cut_finer(before: &Workload, after: &Workload) -> bool {
     let [old, new] = [before, after].map(|side| amount(side, Metric::OwnBytes));
     after.operations.is_none()
         && after.transactions > before.transactions
@@ -64,8 +66,8 @@ pub(super) fn is_split(before: &Workload, after: &Workload) -> bool {
         && new.total as f64 >= old.total as f64 * (1.0 - NOTABLE)
 }
 
-fn split_note(before: &Workload, after: &Workload) -> Option<String> {
-    is_split(before, after).then(|| {
+fn finer_note(before: &Workload, after: &Workload) -> Option<String> {
+    is_cut_finer(before, after).then(|| {
         format!(
             "Smaller transactions are no gain here: there are {} of them instead of {}, and the total of \
              own bytes went {}. If it is the same work, give --operations N to compare by that.",
@@ -76,35 +78,15 @@ fn split_note(before: &Workload, after: &Workload) -> Option<String> {
     })
 }
 
-/// Rolled-back savepoints look like transactions of their own, so they could thin out a figure per
-/// transaction while every commit has in truth grown.
-pub(super) fn savepoint_doubt(before: &Workload, after: &Workload) -> Option<String> {
-    let [old, new] = [before, after].map(|side| side.transactions.saturating_sub(side.commits));
-    let [old_each, new_each] =
-        [before, after].map(|side| ratio(side.own_bytes.estimate, side.commits));
-    let keeps_commits =
-        before.commits > old && after.commits as f64 >= before.commits as f64 * (1.0 - NOTABLE);
-    let rolls_back_more = ratio(new, after.commits) > ratio(old, before.commits) + NOTABLE;
-    let is_hidden = keeps_commits && rolls_back_more && new_each > old_each * (1.0 + NOTABLE);
-    (is_hidden && after.operations.is_none()).then(|| {
-        format!(
-            "Own bytes for each commit went {}, with {} rollbacks instead of {}. WAL cannot tell whether those are \
-             savepoints of the same transactions or new work. Give --operations N, or accept it with --update.",
-            relative_change(old_each, new_each),
-            units::count(new),
-            units::count(old)
-        )
-    })
-}
-
-/// Vacuum changes where new row versions fit, and so how many updates are HOT.
-fn vacuum_note(before: &Workload, after: &Workload) -> Option<String> {
-    let [old, new] =
-        [before, after].map(|side| Rates::of(side, side.relations.values()).hot_share());
-    let note = "A vacuum ran during the workload, which can itself change how many updates are HOT. \
-                For steady figures switch autovacuum off, as --ephemeral does.";
-    ((before.vacuumed || after.vacuumed) && (old? - new?).abs() >= NOTABLE / 2.0)
-        .then(|| note.to_owned())
+/// In a short workload, one more B-tree split is enough to pass a budget.
+fn page_split_note(before: &Workload, after: &Workload) -> Option<String> {
+    let [old, new] = [before, after].map(|side| Rates::of(side, side.relations.values()));
+    let splits = |rates: &Rates<'_>| rates.sum(|name| name.starts_with("Btree/SPLIT")).bytes;
+    let growth = new.bytes() - old.bytes();
+    let note = "Most of the growth is B-tree page splits, which depend on what the indexes already \
+                hold. For steady figures start each run from the same data, as --ephemeral does.";
+    (growth > NOTABLE * old.bytes() && splits(&new) - splits(&old) > growth / 2.0)
+        .then(|| note.into())
 }
 
 /// The keys of either map, in order.
@@ -116,74 +98,44 @@ pub(super) fn keys<'a, K: Ord, V>(
 }
 
 fn relations(before: &Workload, after: &Workload) -> Vec<Change> {
-    let change = |name: &String| {
-        let [old, new] = [before, after].map(|side| Rates::of(side, side.relations.get(name)));
-        let why =
-            woken_by_updates(name, before, after).or_else(|| reason(&old, &new, after.unit_name()));
-        change(name, &subject(name, before, after), [old.bytes(), new.bytes()], after, why)
-    };
-    largest_first(keys(&before.relations, &after.relations).into_iter().map(change))
-}
-
-/// The reason for an index that was there before and grew when its table lost HOT updates.
-fn woken_by_updates(name: &str, before: &Workload, after: &Workload) -> Option<String> {
-    let index = after.relations.get(name).filter(|used| used.kind == Some(RelationKind::Index))?;
-    let table = index.table.as_ref()?;
-    let [old, new] = [before, after].map(|side| Rates::of(side, side.relations.get(table)));
-    let (was, is) = hot_shift(&old, &new)?;
-    let existed = before.idle_indexes.contains(name) || before.relations.contains_key(name);
-    (existed && is < was).then(|| format!("updates of {table} are no longer HOT"))
+    let reasons = Reasons::new(before, after);
+    let bytes =
+        |name| [before, after].map(|side| Rates::of(side, side.relations.get(name)).bytes());
+    let names = keys(&before.relations, &after.relations).into_iter();
+    let mut changes = largest_first(names.map(|name| (name.as_str(), bytes(name))));
+    for change in &mut changes {
+        let why = reasons.reason(&change.name).map(|why| format!(" ({why})")).unwrap_or_default();
+        change.message = sentence(&reasons.subject(&change.name), change, after) + &why;
+    }
+    changes
 }
 
 fn record_types(before: &Workload, after: &Workload) -> Vec<Change> {
     let [old, new] = [before, after].map(|side| Rates::of(side, side.relations.values()));
-    let change =
-        |name: &&str| change(name, name, [old.get(name).bytes, new.get(name).bytes], after, None);
-    largest_first(keys(&old.types, &new.types).into_iter().map(change))
+    let names = keys(&old.types, &new.types).into_iter();
+    let mut changes =
+        largest_first(names.map(|&name| (name, [old.get(name).bytes, new.get(name).bytes])));
+    changes.iter_mut().for_each(|change| change.message = sentence(&change.name, change, after));
+    changes
 }
 
-fn change(
-    name: &str,
-    subject: &str,
-    [before, after]: [f64; 2],
-    run: &Workload,
-    why: Option<String>,
-) -> Change {
-    let mut change = Change { name: name.to_owned(), before, after, message: String::new() };
-    let why = why.map(|why| format!(" ({why})")).unwrap_or_default();
-    change.message = format!("{subject}: {} per {}{why}", change.show_growth(), run.unit_name());
-    change
-}
-
-fn largest_first(changes: impl Iterator<Item = Change>) -> Vec<Change> {
-    let mut changes: Vec<_> =
-        changes.filter(|change| change.growth().abs() >= LEAST_BYTES).collect();
+/// Those whose bytes changed, as yet with no message.
+fn largest_first<'a>(bytes: impl Iterator<Item = (&'a str, [f64; 2])>) -> Vec<Change> {
+    let mut changes: Vec<_> = bytes
+        .filter(|(_, [before, after])| (after - before).abs() >= LEAST_BYTES)
+        .map(|(name, [before, after])| Change {
+            name: name.into(),
+            before,
+            after,
+            message: String::new(),
+        })
+        .collect();
     changes.sort_by(|one, other| other.growth().abs().total_cmp(&one.growth().abs()));
     changes
 }
 
-/// Such as `new index public.orders_status_idx`.
-fn subject(name: &str, before: &Workload, after: &Workload) -> String {
-    let (old, new) = (before.relations.get(name), after.relations.get(name));
-    let Some(RelationUse { kind: Some(kind), table, .. }) = new.or(old) else {
-        return if name == NO_RELATION { "commits and other records of no relation" } else { name }
-            .to_owned();
-    };
-    // A side knows every index of the tables that it wrote to, and nothing of the others.
-    let lacks_index = |side: &Workload| {
-        !side.relations.contains_key(name)
-            && !side.idle_indexes.contains(name)
-            && side.relations.values().any(|used| used.table == *table)
-    };
-    let noun = match kind {
-        RelationKind::Index if lacks_index(before) => "new index",
-        RelationKind::Index if lacks_index(after) => "dropped index",
-        RelationKind::Index => "index",
-        RelationKind::Sequence => "sequence",
-        RelationKind::MaterializedView => "materialized view",
-        RelationKind::Table | RelationKind::Toast | RelationKind::ToastIndex => "table",
-    };
-    format!("{noun} {name}")
+fn sentence(subject: &str, change: &Change, run: &Workload) -> String {
+    format!("{subject}: {} per {}", change.show_growth(), run.unit_name())
 }
 
 fn shapes(before: &Workload, after: &Workload) -> Vec<ShapeChange> {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use toml::{Table, Value};
+use toml::de::{DeTable, DeValue};
 
 use super::budget::{Budgets, Limit, Subject};
 use super::{read_text, unknown};
 
 pub const DEFAULT_PATH: &str = "waltax.toml";
-const FORMAT_VERSION: i64 = 1;
+const FORMAT_VERSION: u64 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// These may also stand at the top of the file, for every workload.
@@ -61,13 +61,14 @@ pub fn load(path: &Path) -> Result<Vec<Plan>> {
 }
 
 fn parse(text: &str, folder: &Path) -> Result<Vec<Plan>> {
-    // The parser's own message quotes the line, which may be a command with a password in it.
-    let table: Table = text.parse().map_err(|error: toml::de::Error| {
+    // Unlike a deserializer, this parser keeps the sign that makes `+1` a margin. Its own message
+    // quotes the line, which may be a command with a password in it.
+    let table = DeTable::parse(text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
     })?;
-    let top = Section { path: String::new(), table: &table, folder };
-    let version = top.get("format_version", "a whole number", Value::as_integer)?;
+    let top = Section { path: String::new(), table: table.get_ref(), folder };
+    let version = top.get("format_version", "a whole number", whole_number)?;
     ensure!(
         version.is_none_or(|version| version == FORMAT_VERSION),
         "this waltax reads only format_version {FORMAT_VERSION}"
@@ -77,26 +78,46 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<Plan>> {
     let Some(workloads) = top.section("workloads")?.filter(|all| !all.table.is_empty()) else {
         return Ok(vec![shared]);
     };
-    let sections = workloads
-        .table
-        .keys()
-        .filter_map(|name| Some((name, workloads.section(name).transpose()?)));
-    sections.map(|(name, section)| section?.workload(name, shared.clone())).collect()
+    let plan =
+        |name| workloads.section(name).transpose().map(|own| own?.workload(name, shared.clone()));
+    let plans = workloads.keys().filter_map(plan).collect::<Result<Vec<_>>>()?;
+    let mut owners = BTreeMap::new();
+    for (path, name) in
+        plans.iter().filter_map(|plan| plan.baseline.as_ref().zip(plan.name.as_ref()))
+    {
+        if let Some(other) = owners.insert(path, name) {
+            bail!("the workloads {other} and {name} have the same baseline; give each its own");
+        }
+    }
+    Ok(plans)
 }
 
 struct Section<'a> {
     /// With a dot at its end, unless it is the top.
     path: String,
-    table: &'a Table,
+    table: &'a DeTable<'a>,
     folder: &'a Path,
 }
 
 impl<'a> Section<'a> {
+    fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.table.keys().map(|key| &**key.get_ref())
+    }
+
+    fn value(&self, key: &str) -> Option<&'a DeValue<'a>> {
+        self.table.get(key).map(|value| value.get_ref())
+    }
+
     fn allow(&self, own_keys: &[&str]) -> Result<()> {
         let known = || own_keys.iter().chain(&SHARED_KEYS).copied();
-        match self.table.keys().find(|key| !known().any(|known| known == *key)) {
-            Some(key) => bail!("{}{key}: {}", self.path, unknown("key", key, known())),
-            None => Ok(()),
+        let Some(key) = self.keys().find(|key| !known().any(|known| known == *key)) else {
+            return Ok(());
+        };
+        let path = &self.path;
+        match key {
+            _ if WORKLOAD_KEYS.contains(&key) => bail!("{key} belongs under [workloads.NAME]"),
+            _ if key.parse::<Subject>().is_ok() => bail!("{key} belongs under [{path}budgets]"),
+            _ => bail!("{path}{key}: {}", unknown("key", key, known())),
         }
     }
 
@@ -104,11 +125,11 @@ impl<'a> Section<'a> {
         &self,
         key: &str,
         what: &str,
-        read: impl Fn(&'a Value) -> Option<T>,
+        read: impl Fn(&'a DeValue<'a>) -> Option<T>,
     ) -> Result<Option<T>> {
         let read =
             |value| read(value).with_context(|| format!("{}{key} must be {what}", self.path));
-        self.table.get(key).map(read).transpose()
+        self.value(key).map(read).transpose()
     }
 
     fn text(&self, key: &str) -> Result<Option<&'a str>> {
@@ -118,8 +139,8 @@ impl<'a> Section<'a> {
     }
 
     fn texts(&self, key: &str) -> Result<Vec<String>> {
-        let read = |value: &Value| match value {
-            Value::Array(items) => items.iter().map(scalar).collect(),
+        let read = |value: &DeValue<'_>| match value {
+            DeValue::Array(items) => items.iter().map(|item| scalar(item.get_ref())).collect(),
             one => Some(vec![scalar(one)?]),
         };
         Ok(self.get(key, "a list of names", read)?.unwrap_or_default())
@@ -127,7 +148,7 @@ impl<'a> Section<'a> {
 
     fn section(&self, key: &str) -> Result<Option<Section<'a>>> {
         let path = format!("{}{key}", self.path);
-        let table = self.get(key, &format!("a section, [{path}]"), Value::as_table)?;
+        let table = self.get(key, &format!("a section, [{path}]"), DeValue::as_table)?;
         Ok(table.map(|table| Section { path: format!("{path}."), table, folder: self.folder }))
     }
 
@@ -142,15 +163,15 @@ impl<'a> Section<'a> {
     /// Each value as text, by its key. Keys with dots, such as `public.orders`, need no quotes.
     fn values(&self, except: &str) -> Result<Vec<(String, String)>> {
         let mut values = Vec::new();
-        for (key, value) in self.table.iter().filter(|(key, _)| *key != except) {
-            if value.is_table() {
+        for key in self.keys().filter(|key| *key != except) {
+            if self.value(key).is_some_and(DeValue::is_table) {
                 let inner = self.section(key)?.map(|inner| inner.values("")).transpose()?;
                 values.extend(
                     inner.into_iter().flatten().map(|(rest, text)| (format!("{key}.{rest}"), text)),
                 );
             } else {
                 values.extend(
-                    self.get(key, "text or a number", scalar)?.map(|text| (key.clone(), text)),
+                    self.get(key, "text or a number", scalar)?.map(|text| (key.to_owned(), text)),
                 );
             }
         }
@@ -175,8 +196,8 @@ impl<'a> Section<'a> {
         plan.setup.extend(self.steps("setup_sql", "setup")?);
         plan.fail_on.extend(self.texts("fail_on")?);
         plan.ignore.extend(self.texts("ignore")?);
-        let all_databases = self.get("all_databases", "true or false", Value::as_bool)?;
-        plan.choose_databases(self.texts("databases")?, all_databases == Some(true));
+        let all_databases = self.get("all_databases", "true or false", DeValue::as_bool)?;
+        plan.choose_databases(self.texts("databases")?, all_databases);
         if let Some(settings) = self.section("settings")? {
             plan.settings.extend(settings.values("")?);
         }
@@ -193,8 +214,8 @@ impl<'a> Section<'a> {
             work.len() < 2,
             "the workload {name} has both sql and command; move one to setup_sql or setup"
         );
-        let baseline = match self.table.get("baseline") {
-            Some(Value::Boolean(false)) => None,
+        let baseline = match self.value("baseline") {
+            Some(DeValue::Boolean(false)) => None,
             _ => Some(self.text("baseline")?.map_or(format!("{name}.wal.json"), str::to_owned)),
         };
         if baseline.is_none() {
@@ -202,8 +223,7 @@ impl<'a> Section<'a> {
                 .budgets
                 .retain(|_, limit| limit.is_some_and(|limit| !limit.bound.needs_baseline()));
         }
-        let positive =
-            |value: &Value| u64::try_from(value.as_integer()?).ok().filter(|&count| count > 0);
+        let positive = |value| whole_number(value).filter(|&count| count > 0);
         Ok(Plan {
             name: Some(name.to_owned()),
             work: work.pop(),
@@ -214,21 +234,25 @@ impl<'a> Section<'a> {
     }
 }
 
-fn scalar(value: &Value) -> Option<String> {
+fn whole_number(value: &DeValue<'_>) -> Option<u64> {
+    value.as_integer()?.to_string().parse().ok()
+}
+
+fn scalar(value: &DeValue<'_>) -> Option<String> {
     match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Integer(number) => Some(number.to_string()),
-        Value::Float(number) => Some(number.to_string()),
-        Value::Boolean(on) => Some(if *on { "on" } else { "off" }.to_owned()),
+        DeValue::String(text) => Some(text.to_string()),
+        DeValue::Integer(number) => Some(number.to_string()),
+        DeValue::Float(number) => Some(number.to_string()),
+        DeValue::Boolean(on) => Some(if *on { "on" } else { "off" }.to_owned()),
         _ => None,
     }
 }
 
 impl Plan {
     /// A choice replaces the one before it.
-    pub fn choose_databases(&mut self, databases: Vec<String>, all: bool) {
-        if all || !databases.is_empty() {
-            (self.databases, self.all_databases) = (databases, all);
+    pub fn choose_databases(&mut self, databases: Vec<String>, all: Option<bool>) {
+        if all.is_some() || !databases.is_empty() {
+            (self.databases, self.all_databases) = (databases, all == Some(true));
         }
     }
 }

@@ -5,8 +5,13 @@ pub mod budget;
 mod compare;
 pub mod config;
 pub mod ephemeral;
+mod judgement;
 mod measure;
+mod rates;
 mod reason;
+pub mod run;
+mod selection;
+mod vacuum;
 pub mod verdict;
 
 use std::fs::File;
@@ -15,7 +20,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-pub use compare::{compare, mismatch};
+pub use compare::compare;
 
 use crate::units;
 

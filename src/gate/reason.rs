@@ -1,74 +1,82 @@
-//! Why a relation's bytes changed, as far as its record types can tell.
+//! What a changed relation is and why it changed, as far as its record types can tell.
 
 use std::collections::BTreeMap;
 
 use super::compare::keys;
-use super::measure::per_unit;
+use super::rates::{LOCK, Rates};
+use crate::catalog::RelationKind;
 use crate::report::comparison::Metric;
-use crate::report::workload::{RelationUse, Workload};
+use crate::report::workload::{NO_RELATION, RelationUse, Workload};
 
-const HOT_UPDATE: &str = "Heap/HOT_UPDATE";
-const UPDATE: &str = "Heap/UPDATE";
 const KEY_SHARE_LOCK: &str = "Heap/LOCK (FOR KEY SHARE)";
 /// A shift of this much in the share of HOT updates is named before anything else.
 const HOT_SHIFT: f64 = 0.1;
 
-/// What some relations got for each transaction or operation.
-#[derive(Default)]
-pub struct Rates<'a> {
-    pub types: BTreeMap<&'a str, Rate>,
-    lock_only_commits: f64,
+/// A workload before and after.
+pub struct Reasons<'a> {
+    sides: [&'a Workload; 2],
+    tables: [BTreeMap<&'a str, Rates<'a>>; 2],
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Rate {
-    records: f64,
-    pub bytes: f64,
+impl<'a> Reasons<'a> {
+    pub fn new(before: &'a Workload, after: &'a Workload) -> Reasons<'a> {
+        Reasons { sides: [before, after], tables: [before, after].map(Rates::by_table) }
+    }
+
+    /// Such as `new index public.orders_status_idx`.
+    pub fn subject(&self, name: &str) -> String {
+        let [old, new] = self.sides.map(|side| side.relations.get(name));
+        let Some(RelationUse { kind: Some(kind), table: Some(table), .. }) = new.or(old) else {
+            let commits = "commits and other records of no relation";
+            return if name == NO_RELATION { commits } else { name }.to_owned();
+        };
+        // A side knows every index of the tables that it wrote to, and nothing of the others.
+        let lacks_index = |side: usize| {
+            self.tables[side].contains_key(table.as_str()) && !knows(self.sides[side], name)
+        };
+        let noun = match kind {
+            RelationKind::Index if lacks_index(0) => "new index",
+            RelationKind::Index if lacks_index(1) => "dropped index",
+            RelationKind::Index => "index",
+            RelationKind::Sequence => "sequence",
+            RelationKind::MaterializedView => "materialized view",
+            RelationKind::Table | RelationKind::Toast | RelationKind::ToastIndex => "table",
+        };
+        format!("{noun} {name}")
+    }
+
+    pub fn reason(&self, name: &str) -> Option<String> {
+        let [old, new] = self.sides.map(|side| Rates::of(side, side.relations.get(name)));
+        self.woken_by_updates(name).or_else(|| by_types(&old, &new, self.sides[1].unit_name()))
+    }
+
+    /// The reason for an index that was there before and grew when its table lost HOT updates.
+    fn woken_by_updates(&self, name: &str) -> Option<String> {
+        let [before, after] = self.sides;
+        let index =
+            after.relations.get(name).filter(|used| used.kind == Some(RelationKind::Index))?;
+        let table = index.table.as_deref()?;
+        let (was, is) = hot_shift(self.tables[0].get(table)?, self.tables[1].get(table)?)?;
+        let fewer = if is > 0.0 { "less often" } else { "no longer" };
+        (knows(before, name) && is < was).then(|| format!("updates of {table} are {fewer} HOT"))
+    }
 }
 
-impl<'a> Rates<'a> {
-    pub fn of(
-        workload: &Workload,
-        relations: impl IntoIterator<Item = &'a RelationUse>,
-    ) -> Rates<'a> {
-        let (mut rates, scale) = (Rates::default(), per_unit(workload));
-        for relation in relations {
-            rates.lock_only_commits += relation.lock_only_commits as f64 * scale;
-            for (name, used) in &relation.record_types {
-                let rate = rates.types.entry(name).or_default();
-                rate.records += used.records as f64 * scale;
-                rate.bytes += used.own_bytes as f64 * scale;
-            }
-        }
-        rates
-    }
-
-    pub fn get(&self, name: &str) -> Rate {
-        self.types.get(name).copied().unwrap_or_default()
-    }
-
-    pub fn bytes(&self) -> f64 {
-        self.types.values().fold(0.0, |sum, rate| sum + rate.bytes)
-    }
-
-    pub fn hot_share(&self) -> Option<f64> {
-        let (hot, other) = (self.get(HOT_UPDATE).records, self.get(UPDATE).records);
-        (hot + other > 0.0).then(|| hot / (hot + other))
-    }
+/// Whether the relation was written, or is an index of a table that was.
+pub fn knows(workload: &Workload, name: &str) -> bool {
+    workload.relations.contains_key(name) || workload.idle_indexes.contains(name)
 }
 
 /// The shares of updates that were and are HOT, if they differ much.
-pub fn hot_shift(old: &Rates<'_>, new: &Rates<'_>) -> Option<(f64, f64)> {
+fn hot_shift(old: &Rates<'_>, new: &Rates<'_>) -> Option<(f64, f64)> {
     old.hot_share().zip(new.hot_share()).filter(|(old, new)| (old - new).abs() >= HOT_SHIFT)
 }
 
-pub fn reason(old: &Rates<'_>, new: &Rates<'_>, unit: &str) -> Option<String> {
+/// Explains the record type that did most to move the bytes the way they went.
+fn by_types(old: &Rates<'_>, new: &Rates<'_>, unit: &str) -> Option<String> {
     if let Some((old, new)) = hot_shift(old, new) {
-        return Some(format!(
-            "HOT updates went from {:.0}% to {:.0}% of updates",
-            100.0 * old,
-            100.0 * new
-        ));
+        let [old, new] = [old, new].map(|share| 100.0 * share);
+        return Some(format!("HOT updates went from {old:.0}% to {new:.0}% of updates"));
     }
     let direction = (new.bytes() - old.bytes()).signum();
     let growth = |name: &str| direction * (new.get(name).bytes - old.get(name).bytes);
@@ -77,26 +85,19 @@ pub fn reason(old: &Rates<'_>, new: &Rates<'_>, unit: &str) -> Option<String> {
     let (before, after) = (old.get(name), new.get(name));
     let more_records = after.records - before.records;
     let more_lock_only = new.lock_only_commits - old.lock_only_commits;
-    let [old_size, new_size] = [before, after].map(|rate| rate.bytes / rate.records);
-    let show = |records| Metric::OwnRecords.show(records);
-    if name.starts_with("Heap/LOCK") && more_records > 0.0 && more_lock_only > more_records / 2.0 {
-        Some(
-            "commits that only lock a row, as a no-op upsert or an idle SELECT FOR UPDATE does"
-                .to_owned(),
-        )
+    let (old_size, new_size) = (before.size(), after.size());
+    Some(if name.starts_with(LOCK) && more_records > 0.0 && more_lock_only > more_records / 2.0 {
+        "commits that only lock a row, as a no-op upsert or an idle SELECT FOR UPDATE does".into()
     } else if name == KEY_SHARE_LOCK && more_records > 0.0 {
-        Some("key-share row locks, as a foreign key to it takes".to_owned())
+        "key-share row locks, as a foreign key to it takes".into()
     } else if name.contains("/INSERT") && (old.types.is_empty() || new.types.is_empty()) {
-        None
+        return None;
     } else if before.records == 0.0 || after.records == 0.0 {
-        Some(format!("{} {name} records", if before.bytes == 0.0 { "new" } else { "no more" }))
+        format!("{} {name} records", if direction > 0.0 { "new" } else { "no more" })
     } else if (more_records * old_size).abs() < ((new_size - old_size) * after.records).abs() {
-        Some(format!("{name} records went from {old_size:.0} B to {new_size:.0} B each"))
+        format!("{name} records went from {old_size:.0} B to {new_size:.0} B each")
     } else {
-        Some(format!(
-            "{name} records went from {} to {} per {unit}",
-            show(before.records),
-            show(after.records)
-        ))
-    }
+        let [old, new] = [before, after].map(|rate| Metric::OwnRecords.show(rate.records));
+        format!("{name} records went from {old} to {new} per {unit}")
+    })
 }

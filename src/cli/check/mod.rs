@@ -13,8 +13,9 @@ use clap::Args;
 use self::plans::PlanArgs;
 use self::run::{ClusterArgs, Runner};
 use super::Status;
+use super::destination::{deliver, ensure_writable};
 use super::input::InputArgs;
-use super::output::{DepthArgs, Format, OutputArgs, Rendition, deliver};
+use super::output::{DepthArgs, Format, OutputArgs, Rendition, listing};
 use crate::gate::config::Plan;
 use crate::gate::verdict::Terms;
 use crate::gate::{baseline, budget};
@@ -39,6 +40,7 @@ Exit status: 0 pass; 1 over a budget; 2 error; 3 no verdict.";
 /// The CI gate: fail when transactions write more WAL than a baseline or a budget allows
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("format", |arg| arg.value_parser(listing(FORMATS))))]
 pub struct Check {
     /// Write the baseline from this run, and judge nothing
     #[arg(long, help_heading = "Gate")]
@@ -68,27 +70,14 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<Status> {
         let format = self.output.format(FORMATS)?;
-        for extra in [&self.summary, &self.junit] {
-            OutputArgs { output: extra.clone(), format: Some(format), ..OutputArgs::default() }
-                .format(FORMATS)?;
-        }
         let mut plans = self.plans.plans(&self.input)?;
         if self.update {
             plans.retain(|plan| plan.baseline.is_some());
             ensure!(!plans.is_empty(), "--update has no file to write; add --baseline FILE");
         }
-        let outputs = [&self.output.output, &self.summary, &self.junit].into_iter().flatten();
-        let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-        for output in outputs {
-            let mut baselines = plans.iter().filter_map(|plan| plan.baseline.as_deref());
-            ensure!(
-                !baselines.any(|baseline| real(baseline) == real(output)),
-                "{} is a baseline, which a report must not replace; name another file",
-                output.display()
-            );
-        }
         // Every mistake that can be found now is, before any workload runs.
-        let runner = Runner::new(&self.input, &self.cluster);
+        self.validate_outputs(&plans)?;
+        let runner = Runner { input: &self.input, cluster: &self.cluster };
         let prepare = |plan| in_workload(plan, || Ok((self.terms(plan)?, runner.prepare(plan)?)));
         let jobs = plans.iter().map(prepare).collect::<Result<Vec<_>>>()?;
 
@@ -99,13 +88,28 @@ impl Check {
                 if self.update { Ok(terms.record(&run)) } else { terms.judge(&run) }
             })?);
         }
-        drop(runner);
         for (plan, checked) in plans.iter().zip(&workloads) {
             if let (Verdict::Updated, Some(path)) = (checked.verdict, &plan.baseline) {
                 save_baseline(path, checked)?;
             }
         }
         self.report(format, &gather(workloads))
+    }
+
+    fn validate_outputs(&self, plans: &[Plan]) -> Result<()> {
+        let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+        let outputs = [&self.output.output, &self.summary, &self.junit].into_iter().flatten();
+        for baseline in plans.iter().filter_map(|plan| plan.baseline.as_deref()) {
+            let name = baseline.display();
+            ensure!(!baseline.is_dir(), "{name} is a folder; name a file for the baseline");
+            ensure!(
+                outputs.clone().all(|output| real(output) != real(baseline)),
+                "{name} is a baseline, which a report must not replace; name another file"
+            );
+        }
+        // A summary that is there is only appended to, so its folder may be read-only.
+        ensure_writable(self.summary.as_deref().filter(|path| !path.is_file()))?;
+        ensure_writable(self.junit.as_deref())
     }
 
     fn terms(&self, plan: &Plan) -> Result<Terms> {

@@ -6,13 +6,15 @@ use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
 
 use crate::cli::input::InputArgs;
+use crate::cli::warn;
 use crate::findings;
 use crate::gate::budget::{self, Limit, Subject};
 use crate::gate::config::{self, Plan, Step};
 use crate::gate::unknown;
 use crate::report::comparison::ALL_RULES;
 
-const PAST_WINDOWS: [&str; 6] = ["paths", "restore_command", "demo", "from", "to", "last"];
+/// The arguments that name WAL which is already written.
+pub const PAST_WINDOWS: [&str; 6] = ["paths", "restore_command", "demo", "from", "to", "last"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Gate")]
@@ -50,7 +52,7 @@ pub struct PlanArgs {
     #[arg(long, conflicts_with = "database")]
     all_databases: bool,
 
-    /// Take workloads and budgets from this file [default: waltax.toml, without --baseline]
+    /// Take workloads and budgets from this file [default: waltax.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -78,13 +80,7 @@ pub struct PlanArgs {
 impl PlanArgs {
     /// At least one.
     pub fn plans(&self, input: &InputArgs) -> Result<Vec<Plan>> {
-        let default = Path::new(config::DEFAULT_PATH);
-        let wants_default =
-            !self.workload.is_empty() || (self.baseline.is_none() && default.exists());
-        let mut plans = match self.config.as_deref().or(wants_default.then_some(default)) {
-            Some(path) => config::load(path)?,
-            None => vec![Plan::default()],
-        };
+        let mut plans = self.configured()?;
         let names: Vec<String> = plans.iter().filter_map(|plan| plan.name.clone()).collect();
         if let Some(name) = self.workload.iter().find(|name| !names.contains(name)) {
             bail!(unknown("workload", name, names.iter().map(String::as_str)));
@@ -105,6 +101,23 @@ impl PlanArgs {
         plans.into_iter().map(|plan| self.lay_over(plan)).collect()
     }
 
+    fn configured(&self) -> Result<Vec<Plan>> {
+        let path = self.config.as_deref().unwrap_or(Path::new(config::DEFAULT_PATH));
+        let is_asked_for = self.config.is_some() || !self.workload.is_empty();
+        if !is_asked_for && !path.exists() {
+            return Ok(vec![Plan::default()]);
+        }
+        let plans = config::load(path)?;
+        if !is_asked_for && self.baseline.is_some() && plans.iter().any(|plan| plan.name.is_some())
+        {
+            warn(
+                "waltax.toml is not used, as its workloads have their own baselines; --workload NAME picks one",
+            );
+            return Ok(vec![Plan::default()]);
+        }
+        Ok(plans)
+    }
+
     fn lay_over(&self, mut plan: Plan) -> Result<Plan> {
         plan.baseline = self.baseline.clone().or(plan.baseline);
         plan.operations = self.operations.or(plan.operations);
@@ -115,7 +128,7 @@ impl PlanArgs {
         plan.settings.extend(self.set.iter().cloned());
         plan.budgets.extend(self.max_increase.into_iter().flat_map(budget::max_increase));
         plan.budgets.extend(self.budget.iter().cloned());
-        plan.choose_databases(self.database.clone(), self.all_databases);
+        plan.choose_databases(self.database.clone(), self.all_databases.then_some(true));
         plan.fail_on = rules(plan.fail_on.iter().chain(&self.fail_on), &[ALL_RULES])?;
         plan.ignore = rules(plan.ignore.iter().chain(&self.ignore), &[])?;
         Ok(plan)

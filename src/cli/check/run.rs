@@ -1,6 +1,5 @@
 //! Runs a plan's set-up and workload, and measures the WAL.
 
-use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 
-use super::plans::is_past;
+use super::plans::{PAST_WINDOWS, is_past};
 use super::scope;
 use crate::analysis::whatif::Context;
 use crate::catalog::Catalog;
@@ -17,9 +16,11 @@ use crate::cli::live::{self, Interrupt};
 use crate::findings;
 use crate::gate::config::{Plan, Step};
 use crate::gate::ephemeral::Ephemeral;
-use crate::gate::verdict::Run;
+use crate::gate::run::Run;
 use crate::gate::{baseline, read_text};
 use crate::pg::{Environment, Given, Prompt, Settings};
+use crate::report::Diagnosis;
+use crate::report::activity::Work::{Delete, HotUpdate, Insert, MovingUpdate, SamePageUpdate};
 use crate::report::workload::Workload;
 use crate::source::live::{Link, Live, Watch, Work};
 
@@ -29,10 +30,11 @@ const MAX_SQL_BYTES: u64 = 256 << 20;
 #[command(next_help_heading = "Gate")]
 pub struct ClusterArgs {
     /// Run each workload on a throw-away cluster; its command gets PG* variables and DATABASE_URL
-    #[arg(long, conflicts_with_all = [
-        "paths", "restore_command", "demo", "from", "to", "last", "duration", "catalog",
-        "dbname", "host", "port", "username",
-    ])]
+    #[arg(
+        long,
+        conflicts_with_all = PAST_WINDOWS,
+        conflicts_with_all = ["duration", "catalog", "dbname", "host", "port", "username"]
+    )]
     ephemeral: bool,
 
     /// The folder of that cluster's initdb and postgres [default: from PATH, or the newest package]
@@ -41,10 +43,8 @@ pub struct ClusterArgs {
 }
 
 pub struct Runner<'a> {
-    input: &'a InputArgs,
-    cluster: &'a ClusterArgs,
-    /// Caught from the first workload that runs, so that a cluster is removed before the process ends.
-    interrupt: OnceCell<Interrupt>,
+    pub input: &'a InputArgs,
+    pub cluster: &'a ClusterArgs,
 }
 
 /// A plan whose files have been read.
@@ -68,8 +68,9 @@ impl Action {
             ),
             Step::Shell { line, folder } => {
                 let folder = Path::new(".").join(folder).into_os_string();
-                let script = format!("cd \"$1\" && shift || exit; {line}");
-                Action::Command(vec!["sh".into(), "-c".into(), script.into(), "sh".into(), folder])
+                // With -e, as in a CI job, any line that fails is a failure of the whole.
+                let script = format!("cd \"$1\"; shift; {line}");
+                Action::Command(vec!["sh".into(), "-ec".into(), script.into(), "sh".into(), folder])
             }
         })
     }
@@ -83,38 +84,31 @@ impl Action {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(input: &'a InputArgs, cluster: &'a ClusterArgs) -> Runner<'a> {
-        Runner { input, cluster, interrupt: OnceCell::new() }
-    }
-
     pub fn prepare(&self, plan: &'a Plan) -> Result<Job<'a>> {
         if is_past(self.input) {
             return Ok(Job { plan, setup: Vec::new(), work: None });
         }
         let given = self.input.live.work().is_some();
         let work = plan.work.as_ref().filter(|_| !given).map(Action::of).transpose()?;
-        let must_run = self.cluster.ephemeral || !plan.setup.is_empty() || plan.name.is_some();
         ensure!(
-            given || work.is_some() || !must_run,
-            "there is no workload to run; give -- COMMAND, -c SQL or -f FILE, or command or sql in waltax.toml"
+            given || work.is_some(),
+            "there is no workload to run; give -- COMMAND, -c SQL, -f FILE or a workload in \
+             waltax.toml, or name WAL that is already written with a PATH, --from or --last"
         );
         ensure!(
-            self.cluster.ephemeral
-                || self.input.live.server.is_named()
-                || !(given || work.is_some()),
+            self.cluster.ephemeral || self.input.live.server.is_named(),
             "there is no server to run on; give -d DBNAME|CONNINFO|URI, the PG* variables or --ephemeral"
         );
         Ok(Job { plan, setup: plan.setup.iter().map(Action::of).collect::<Result<_>>()?, work })
     }
 
     pub fn run(&self, job: &Job<'_>) -> Result<Run> {
-        if job.work.is_none() && self.input.live.work().is_none() {
+        if is_past(self.input) {
             return self.measure(self.input.open(true)?, job.plan);
         }
-        if self.interrupt.get().is_none() {
-            _ = self.interrupt.set(Interrupt::catch()?);
-        }
-        let interrupted = self.interrupt.get().context("Ctrl-C is not caught")?.flag();
+        // Caught from before a cluster is made, so that it is removed before the process ends.
+        let interrupt = Interrupt::catch()?;
+        let interrupted = interrupt.flag();
         let run = self.run_watched(job, interrupted);
         // A workload that was cut short says nothing, even if it ended politely.
         ensure!(!interrupted.load(Ordering::Relaxed), "interrupted");
@@ -160,19 +154,29 @@ impl<'a> Runner<'a> {
     }
 
     fn measure(&self, input: Input, plan: &Plan) -> Result<Run> {
-        let summary = scope::summarize(
-            &input,
-            &plan.databases,
-            plan.all_databases || self.cluster.ephemeral,
-        )?;
+        let counts_all = plan.all_databases || self.cluster.ephemeral;
+        let summary = scope::summarize(&input, &plan.databases, counts_all)?;
         let report =
             findings::diagnose(&summary, &input.catalog, &Context::new(input.server.as_ref()));
+        let other_database =
+            other_database(&report).filter(|_| !counts_all && plan.databases.is_empty());
         let workload = Workload { operations: plan.operations, ..report.workload };
         Ok(Run {
             workload: baseline::with_settings(workload, input.server.as_ref()),
             coverage: report.coverage,
             findings: report.findings,
             catalog: input.catalog,
+            other_database,
         })
     }
+}
+
+/// A database beside the connected one in which rows of users' tables were written.
+fn other_database(report: &Diagnosis) -> Option<String> {
+    let connected = report.server.as_ref()?.database_oid;
+    report.relations.iter().find_map(|row| {
+        let file = row.locator.filter(|file| !file.is_builtin() && file.database != connected)?;
+        let rows = row.activity.of(&[Insert, Delete, HotUpdate, SamePageUpdate, MovingUpdate]);
+        (rows.count > 0).then(|| row.database.clone().unwrap_or(file.database.to_string()))
+    })
 }

@@ -64,7 +64,8 @@ fn workload(document: &mut Document, checked: &Checked, depth: Depth) {
         let tone = if judged.verdict > Verdict::Pass { Tone::Lead } else { Tone::Plain };
         document.say(tone, format!("{mark}: {}", judged.message));
     }
-    if checked.verdict == Verdict::Fail && checked.baseline.is_some() {
+    let failed = || checked.budgets.iter().filter(|judged| judged.verdict == Verdict::Fail);
+    if failed().any(|judged| judged.baseline.is_some()) {
         document
             .say(Tone::Aside, "If the change is meant, run with --update and commit the baseline.");
     }
@@ -86,10 +87,7 @@ fn workload(document: &mut Document, checked: &Checked, depth: Depth) {
         }
         None => document.say(Tone::Plain, figures(&checked.workload)),
     }
-    let fails = |rule: &str| {
-        (checked.budgets.iter())
-            .any(|judged| judged.verdict == Verdict::Fail && judged.covers_rule(rule))
-    };
+    let fails = |rule: &str| failed().any(|judged| judged.covers_rule(rule));
     let found: Vec<_> =
         checked.findings.iter().filter(|found| depth.full || fails(&found.rule)).cloned().collect();
     if !found.is_empty() {

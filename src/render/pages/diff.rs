@@ -1,6 +1,6 @@
 //! The page of `diff`, whose sections `check` shares.
 
-use super::coverage::problem_line;
+use super::coverage::{problem_line, remarks};
 use crate::render::chart::{self, Bar, Chart, Plot, Unit};
 use crate::render::document::{Cell, Depth, Document, Tone};
 use crate::report::comparison::{
@@ -11,13 +11,21 @@ const OWN: &str = "Own bytes and records are those of the workload's transaction
                        if there were no page images. Images and total bytes move with checkpoints.";
 
 pub fn page(report: &Diff, depth: Depth) -> Document {
-    let mut document = Document::new(format!("{} -> {}", report.before.path, report.after.path));
-    for side in [&report.before, &report.after] {
+    let sides = [&report.before, &report.after];
+    // Two windows of one path are told apart by where they start.
+    let labels = sides.map(|side| match side.coverage.as_ref().and_then(|read| read.start_lsn) {
+        Some(start) if report.before.path == report.after.path => {
+            format!("{} from {start}", side.path)
+        }
+        _ => side.path.clone(),
+    });
+    let mut document = Document::new(labels.join(" -> "));
+    for (side, label) in sides.into_iter().zip(&labels) {
         if let Some(problem) = side.coverage.iter().flat_map(|coverage| &coverage.problems).next() {
-            document.say(
-                Tone::Warning,
-                format!("INCOMPLETE: {}. {}", side.path, problem_line(problem)),
-            );
+            document.say(Tone::Warning, format!("INCOMPLETE: {label}. {}", problem_line(problem)));
+        }
+        for remark in side.coverage.iter().flat_map(remarks) {
+            document.say(Tone::Aside, format!("{label}: {remark}"));
         }
     }
     let comparison = &report.comparison;

@@ -67,6 +67,22 @@ fn named_workloads_run_with_their_own_set_up_and_budgets() {
 }
 
 #[test]
+fn the_files_budgets_hold_beside_a_baseline_flag() {
+    let project = Project::new(r#"create table "Log" (n int)"#);
+    let check = |rows: u32, options: &str| {
+        let insert = format!(r#"insert into "Log" select generate_series(1, {rows})"#);
+        project.live(&format!("check --baseline wal.json {options} -c '{insert}'"))
+    };
+    expect(check(100, "--update"), 0, &[]);
+    // A row is a record of 59 bytes. TOML reads +1 as a number, which must stay a margin.
+    project.folder.write("waltax.toml", "[budgets]\nown_records = +1\ntables.Log = +58");
+    expect(check(100, ""), 0, &["within 4 budgets"]);
+    expect(check(101, ""), 1, &["over 1 of 4", "Over: own bytes of Log"]);
+    project.folder.write("waltax.toml", "workloads.other.budgets.own_bytes = 0");
+    expect(check(101, ""), 0, &["waltax.toml is not used"]);
+}
+
+#[test]
 fn a_mistake_in_the_file_is_named() {
     let folder = Folder::new();
     for (text, phrases) in [
@@ -81,6 +97,10 @@ fn a_mistake_in_the_file_is_named() {
         ("[workloads.a]\nsql = 'a.sql'\ncommand = 'x'", &["both sql and command"]),
         ("[[workloads]]\nname = 'a'", &["workloads must be a section"]),
         ("ignore = ['hint-image']", &["did you mean \"hint-images\""]),
+        ("command = 'make test'", &["command belongs under [workloads.NAME]"]),
+        ("[workloads.a]\nown_bytes = '+2%'", &["belongs under [workloads.a.budgets]"]),
+        ("[budgets]\norders = '+2%'", &["[budgets.tables]"]),
+        ("[workloads]\na.baseline = 'x'\nb.baseline = 'x'", &["a and b have the same baseline"]),
         ("format_version = 2", &["format_version 1"]),
         ("\nsetup = PGPASSWORD=hunter2 make", &["waltax.toml: line 2"]),
         (&"#".repeat(2 << 20), &["larger than 1MB"]),

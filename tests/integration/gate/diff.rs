@@ -5,6 +5,28 @@ use std::fs;
 use super::project::{ORDERS, Project, Route, expect, inserts};
 
 #[test]
+fn two_windows_of_one_archive_are_compared() {
+    let project = Project::new("create table log (n int)");
+    let mut marks = vec![project.db.lsn()];
+    let run = project.record(|| {
+        for rows in ["(1)", "(1), (2)"] {
+            project.db.sql(&format!("insert into log values {rows};").repeat(20));
+            marks.push(project.db.lsn());
+        }
+    });
+    run.wal.save(&project.folder.path("wal"));
+    let [start, middle, end] = marks[..] else { unreachable!() };
+    let windows = format!("--from {start} --to {middle} --from {middle} --to {end}");
+    let diff = |line: &str| project.folder.waltax(&format!("diff {line}"));
+    // A row is a record of 59 bytes, and a commit one of 34.
+    expect(diff(&format!("wal wal {windows}")), 0, &["93.0 B -> 152.0 B"]);
+    project.folder.waltax(&format!("analyze wal --from {start} --to {middle} -o a.json")).text();
+    expect(diff(&format!("a.json wal --from {middle} --to {end}")), 0, &["93.0 B -> 152.0 B"]);
+    expect(diff(&format!("a.json wal {windows}")), 2, &["--from is for WAL", "a.json"]);
+    expect(diff("a.json a.json --last 1h"), 2, &["--last is for WAL"]);
+}
+
+#[test]
 fn wal_reports_and_baselines_compare_alike() {
     let project = Project::new(ORDERS);
     let folder = &project.folder;

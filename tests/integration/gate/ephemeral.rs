@@ -6,8 +6,8 @@ use std::process::Stdio;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::project::{Folder, ORDERS, expect, inserts, newest};
-use crate::support::{Postgres, Waltax, wait_until};
+use super::project::{Folder, ORDERS, expect, inserts};
+use crate::support::{Postgres, Waltax, newest, wait_until};
 
 /// Notes the data directory and the server's process, through DATABASE_URL alone.
 const NOTE: &str = r#"env -i "$(command -v psql)" "$DATABASE_URL" -XAt -o server.part \

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 
-use super::project::{Folder, ORDERS, Project, Route, expect, inserts, newest};
-use crate::support::{Cluster, Run, wait_until};
+use super::project::{Folder, ORDERS, Project, Route, expect, inserts};
+use crate::support::{Cluster, Run, newest, wait_until};
 
 fn with_baseline() -> Project {
     let project = Project::new(ORDERS);
@@ -35,6 +35,8 @@ fn a_baseline_that_is_missing_or_unreadable_stops_the_run_before_it_starts() {
         2,
         &["is a baseline"],
     );
+    expect(project.live("check --baseline wal.json --summary . -- touch ran"), 2, &["is a folder"]);
+    expect(project.live("check --baseline wal.json"), 2, &["no workload to run", "--last"]);
     expect(project.live("check -- touch ran"), 2, &["nothing to check"]);
     expect(project.live("check --max-increase 5% -- touch ran"), 2, &["needs --baseline"]);
     expect(
@@ -57,7 +59,7 @@ fn a_failed_or_empty_workload_neither_passes_nor_touches_the_baseline() {
         let outcome = expect(check("-- sh -c 'psql -Xqf work.sql; exit 7'"), 2, &["failed", "7"]);
         assert_eq!(outcome.stdout, "");
         expect(check("-c 'select 1/0'"), 2, &["division by zero"]);
-        expect(check("--setup false -f work.sql"), 2, &["set-up failed"]);
+        expect(check("--setup 'false\ntrue' -f work.sql"), 2, &["set-up failed"]);
     }
     expect(
         project.live("check --baseline wal.json -- true"),
@@ -77,6 +79,17 @@ fn a_workload_may_be_meant_to_write_nothing() {
         expect(project.live(&format!("check {terms} -c 'table orders'")), 0, &["PASS"]);
         expect(project.live(&format!("check {terms} -f work.sql")), 1, &["FAIL"]);
     }
+
+    // A command that writes to another database must not leave a baseline that anything would meet.
+    project.db.sql("create database shop_test");
+    project.db.sql_in("shop_test", ORDERS);
+    let record = |options: &str| {
+        project.live(&format!(
+            "check --baseline test.json --update {options} -- psql -Xq shop_test -f work.sql"
+        ))
+    };
+    expect(record(""), 3, &["test.json was not written", "written in shop_test", "--database"]);
+    expect(record("--database shop_test"), 0, &["51 transactions"]);
 }
 
 #[test]

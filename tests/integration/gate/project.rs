@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Builder, Cluster, Outcome, Wal, Waltax, installed, waltax};
+use crate::support::{Builder, Cluster, Outcome, Wal, Waltax, newest, waltax};
 
 pub const ORDERS: &str = "create table orders (id int primary key, status text, note text);";
 
@@ -60,10 +60,6 @@ impl Folder {
         command.0.current_dir(self.0.path());
         command
     }
-}
-
-pub fn newest() -> u32 {
-    *installed(16..=18).last().unwrap()
 }
 
 impl Project {

@@ -1,7 +1,7 @@
 //! The examples of docs/gate.md.
 
-use super::project::{Folder, ORDERS, expect, inserts, newest};
-use crate::support::{Postgres, Run, isolated};
+use super::project::{Folder, ORDERS, expect, inserts};
+use crate::support::{Postgres, Run, isolated, newest};
 
 /// The fenced blocks of one language.
 fn blocks(language: &str) -> Vec<&'static str> {

@@ -120,21 +120,40 @@ fn an_unchanged_workload_does_not_fail() {
 }
 
 #[test]
-fn a_vacuum_that_moves_hot_updates_is_pointed_out() {
+fn a_page_split_in_a_short_workload_is_pointed_out() {
+    let project = Project::new("create table log (id serial primary key)");
+    // A leaf holds 407 such keys, so the third run splits it.
+    project.folder.write("work.sql", each(150, "insert into log default values"));
+    let check = |options| project.live(&format!("check --baseline wal.json -f work.sql {options}"));
+    expect(check("--update"), 0, &[]);
+    assert!(!expect(check(""), 0, &[]).stdout.contains("page splits"));
+    expect(check(""), 1, &["page splits", "the same data"]);
+}
+
+#[test]
+fn growth_that_a_vacuum_can_explain_gives_no_verdict() {
     let project = Project::new("");
-    let [first, second] = [0, 1].map(|shift| {
-        let update = "update documents set body = repeat(md5('{}!'), 32)";
-        each(200, &format!("{update} where id = 1 + ({{}} * 37 + {shift}) % 700"))
-    });
-    let [calm, disturbed] = ["", "vacuum documents;"].map(|vacuum| {
-        project.db.sql(
+    let run = |schema_change: &str, also_set: &str, between: &str| {
+        project.db.sql(&format!(
             "drop table if exists documents; create table documents (id int primary key, body text);
-             insert into documents select n, repeat(md5(n::text), 32) from generate_series(1, 700) n",
-        );
-        project.record_sql(&format!("{first} {vacuum} {second}"))
-    });
-    let check =
-        |run, options| project.check(run, Route::Offline, options).arg("--baseline=wal.json");
-    expect(check(&calm, "--update"), 0, &[]);
-    expect(check(&disturbed, "--max-increase 100%"), 0, &["A vacuum ran", "autovacuum off"]);
+             insert into documents select n, repeat(md5(n::text), 32) from generate_series(1, 700) n;
+             {schema_change}"
+        ));
+        let update = format!("update documents set body = repeat(md5('{{}}!'), 32) {also_set}");
+        let rounds = [0, 1, 2, 3].map(|shift| {
+            each(100, &format!("{update} where id = 1 + ({{}} * 37 + {shift}) % 700"))
+        });
+        project.record_sql(&rounds.join(between))
+    };
+    let check = |run: &Recorded, options| {
+        project.check(run, Route::Offline, options).arg("--baseline=wal.json")
+    };
+    let vacuum = "vacuum documents;";
+    expect(check(&run("", "", ""), "--update"), 0, &[]);
+    expect(check(&run("", "", vacuum), ""), 3, &["found their page full", "autovacuum off"]);
+    // It is no excuse for a new index, or for a key that now changes.
+    let index = "create index extra on documents (id)";
+    expect(check(&run(index, "", vacuum), ""), 1, &["new index public.extra"]);
+    let new_key = ", id = case {} % 2 when 0 then id + 1000 else id end";
+    expect(check(&run("", new_key, vacuum), ""), 1, &["HOT updates went from"]);
 }
