@@ -7,6 +7,7 @@ mod batch;
 mod columns;
 mod demand;
 mod lines;
+mod manners;
 mod parquet;
 mod pump;
 mod query;

@@ -14,6 +14,14 @@ use super::table::{Origin, Purpose, Table};
 use crate::report::Coverage;
 use crate::units;
 
+/// What polars says of some SQL that PostgreSQL takes, and what to write instead.
+const OTHER_WORDINGS: [(&str, &str); 4] = [
+    ("'date_trunc'", "write strftime(time, '%Y-%m-%d %H:%M') for the minute"),
+    ("'percentile_cont'", "write quantile_cont(bytes, 0.99)"),
+    ("'now'", "write a time in UTC, such as '2027-01-02 14:00:00', or use --last"),
+    ("\"lsn_number\"", "LSNs are compared and sorted by it, so select it in the subquery too"),
+];
+
 /// A query that is known to be well formed.
 pub struct Query {
     statement: Prepared,
@@ -100,7 +108,9 @@ fn execute(statement: &Prepared, mut context: SQLContext, engine: Engine) -> Res
         } else {
             plan.collect_with_engine(engine)
         };
-        Ok(answer?.unwrap_single())
+        let answer = answer?.unwrap_single();
+        let asked_for = &answer.columns()[..answer.width() - statement.helper_columns];
+        DataFrame::new(answer.height(), asked_for.to_vec())
     })
 }
 
@@ -168,6 +178,9 @@ fn explain(sql: &str, error: &PolarsError) -> anyhow::Error {
     let text = error.to_string();
     let cause = text.lines().next().unwrap_or_default();
     let cause = cause.split("; valid columns").next().unwrap_or(cause);
+    if let Some((_, instead)) = OTHER_WORDINGS.iter().find(|(sign, _)| cause.contains(sign)) {
+        return anyhow!("the query failed: {cause}; {instead}");
+    }
     let named = extract_table_identifiers(sql, false, true).unwrap_or_default();
     let mut tables = Table::ALL.to_vec();
     if tables.iter().any(|table| named.iter().any(|name| name == table.name())) {

@@ -1,16 +1,17 @@
-//! The user's SQL: checked to be a query over our tables alone, and given PostgreSQL's manners.
+//! The user's SQL: checked to be a query over our tables alone.
 
-use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail};
 use sqlparser::ast::{
-    BinaryOperator, Expr, Ident, JoinConstraint, JoinOperator, OrderByKind, Query, Select,
-    SelectItem, Statement, TableFactor, Visit, VisitMut, Visitor, VisitorMut, visit_expressions,
+    BinaryOperator, Expr, JoinConstraint, JoinOperator, Query, Select, Statement, TableFactor,
+    Visit, Visitor, visit_expressions,
 };
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Token, Tokenizer};
+
+use super::manners;
 
 pub struct Prepared {
     /// The text to hand to polars.
@@ -19,12 +20,14 @@ pub struct Prepared {
     pub has_loose_join: bool,
     /// Whether an expression holds a query, as in `IN (SELECT ...)`.
     pub has_subquery: bool,
+    /// The columns at the end of its result that the user did not ask for.
+    pub helper_columns: usize,
 }
 
 pub fn prepare(sql: &str) -> Result<Prepared> {
-    let mut statement = one_query(parse_in_lower_case(sql))?;
-    let _ = VisitMut::visit(&mut statement, &mut NameResults);
-    let prepared = statement.to_string();
+    let mut query = one_query(parse_in_lower_case(sql))?;
+    let helper_columns = manners::mend(&mut query);
+    let prepared = query.to_string();
     // What is checked is the very text that polars parses, parsed as polars does it.
     let checked =
         one_query(parser().try_with_sql(&prepared).and_then(|mut p| p.parse_statements()))?;
@@ -39,7 +42,12 @@ pub fn prepare(sql: &str) -> Result<Prepared> {
         Expr::InSubquery { .. } | Expr::Subquery(_) | Expr::Exists { .. } => ControlFlow::Break(()),
         _ => ControlFlow::Continue(()),
     });
-    Ok(Prepared { sql: prepared, has_loose_join, has_subquery: subquery.is_break() })
+    Ok(Prepared {
+        sql: prepared,
+        has_loose_join,
+        has_subquery: subquery.is_break(),
+        helper_columns,
+    })
 }
 
 fn parser() -> Parser<'static> {
@@ -61,11 +69,13 @@ fn parse_in_lower_case(sql: &str) -> Result<Vec<Statement>, ParserError> {
     parser().with_tokens_with_locations(tokens).parse_statements()
 }
 
-fn one_query(parsed: Result<Vec<Statement>, ParserError>) -> Result<Statement> {
+fn one_query(parsed: Result<Vec<Statement>, ParserError>) -> Result<Box<Query>> {
     let statements = parsed.context("cannot parse the query, which comes before the source")?;
     match <[Statement; 1]>::try_from(statements) {
-        Ok([query @ Statement::Query(_)]) => Ok(query),
-        _ => bail!("give one SELECT statement, such as \"select count(*) from records\""),
+        Ok([Statement::Query(query)]) => Ok(query),
+        _ => bail!(
+            "give one SELECT statement, such as \"select count(*) from records\"; --help lists the columns"
+        ),
     }
 }
 
@@ -113,49 +123,6 @@ fn is_equalities(condition: &Expr) -> bool {
         }
         other => matches!(other, Expr::BinaryOp { op: BinaryOperator::Eq, .. }),
     }
-}
-
-/// Names a computed column after its expression. Polars would call both `sum(bytes)` and
-/// `max(bytes)` "bytes", and then refuse the pair.
-struct NameResults;
-
-impl VisitorMut for NameResults {
-    type Break = Infallible;
-
-    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Infallible> {
-        for item in &mut select.projection {
-            if let SelectItem::UnnamedExpr(expr) = item
-                && !matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
-            {
-                let alias = Ident::with_quote('"', expr.to_string().replace(['"', '\\'], ""));
-                *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias };
-            }
-        }
-        ControlFlow::Continue(())
-    }
-
-    /// Polars sorts by an aggregate only under its name.
-    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
-        if let Some(select) = query.body.as_select()
-            && let Some(OrderByKind::Expressions(keys)) =
-                query.order_by.as_mut().map(|order| &mut order.kind)
-        {
-            for key in keys.iter_mut().filter(|key| is_computed(&key.expr)) {
-                let name = select.projection.iter().find_map(|item| match item {
-                    SelectItem::ExprWithAlias { expr, alias } if *expr == key.expr => Some(alias),
-                    _ => None,
-                });
-                if let Some(name) = name {
-                    key.expr = Expr::Identifier(name.clone());
-                }
-            }
-        }
-        ControlFlow::Continue(())
-    }
-}
-
-fn is_computed(expr: &Expr) -> bool {
-    !matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Value(_))
 }
 
 #[cfg(test)]

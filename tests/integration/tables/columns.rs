@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{Exported, MANUAL, TABLES, cells, demo, sql, text};
-use crate::support::{Cluster, Run, Wal, waltax};
+use crate::support::{Cluster, Run, Wal, installed, newest, waltax};
 
 /// The word after `label`, without its comma.
 fn after<'a>(line: &'a str, label: &str) -> Option<&'a str> {
@@ -14,7 +14,7 @@ fn after<'a>(line: &'a str, label: &str) -> Option<&'a str> {
 
 #[test]
 fn rows_are_those_of_pg_waldump() {
-    for major in [13, 18] {
+    for major in installed([13, 18]) {
         let wal = Wal::fixture(major);
         let (mut records, mut blocks) = (Vec::new(), Vec::new());
         for line in wal.waldump().ok().lines().filter(|line| line.starts_with("rmgr:")) {
@@ -105,7 +105,7 @@ fn sums_through_sql_and_duckdb_equal_analyze() {
 
 #[test]
 fn times_names_and_outcomes_are_the_servers() {
-    let db = Cluster::builder(18).set("track_commit_timestamp", "on").start();
+    let db = Cluster::builder(newest()).set("track_commit_timestamp", "on").start();
     db.sql("create table t (id int primary key); insert into t values (1); checkpoint");
     let mut xids = Vec::new();
     let wal = db.capture(|| {

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use super::{Exported, TABLES, cells, demo, duckdb, examples, export, sql};
-use crate::support::{Cluster, Wal, waltax};
+use crate::support::{Cluster, Wal, newest, waltax};
 
 #[test]
 fn parquet_has_plain_signed_types_and_a_version() {
@@ -51,7 +51,7 @@ fn every_format_holds_the_same_rows() {
 
 #[test]
 fn many_batches_add_up_whatever_the_threads() {
-    let db = Cluster::builder(18).start();
+    let db = Cluster::builder(newest()).start();
     db.sql("create table t (id int)");
     let wal = db.capture(|| db.sql("insert into t select generate_series(1, 140000)"));
     let total = wal.stats().total();

@@ -17,6 +17,7 @@ const QUERIES: &[&str] = &[
     "select lsn from records where rmgr = 'Btree' and bytes > 100 order by lsn_number desc limit 2",
     "select distinct fork, compression from blocks order by 1, 2 nulls last",
     "select rmgr, max(bytes), sum(bytes) from records group by rmgr having count(*) > 50 order by sum(bytes) desc",
+    "select type from records group by type order by count(*) desc, sum(bytes), type limit 4",
     "select upper(relation), count(*) from blocks where relation like '%pkey' group by 1 order by 1",
     "select count(*) from records where relation is null or block = 0",
     "select sum(bytes) from records where rmgr = 'Heap' union all select max(xid) from records where rmgr = 'Btree' order by 1",
@@ -49,6 +50,23 @@ fn the_manuals_examples_give_rows() {
     let ours: Vec<_> = examples().filter(|query| !query.contains("read_parquet")).collect();
     assert_eq!(ours.len(), 4);
     ours.iter().for_each(|query| assert!(!sql(query, &demo()).is_empty(), "{query}"));
+}
+
+#[test]
+fn lsns_compare_as_positions_where_their_text_would_not() {
+    // The sample runs from 0/1900028 to 0/2D00000, so as text all of it is below 0/FFFFFF.
+    let between = waltax(["stats", "--demo", "--to", "0/1900080"]).json();
+    for condition in [
+        "lsn > '0/ffffff' and '0/01900080' > r.lsn",
+        "lsn between '0/FFFFFF' and '0/190007F'",
+        "lsn = '0/01900028' or lsn = '0/1900048'",
+    ] {
+        let rows = sql(&format!("select count(*) as n from records r where {condition}"), &demo());
+        assert_eq!(rows[0]["n"], between["totals"]["records"], "{condition}");
+    }
+    let query = "select lsn from (select '0/100' as lsn, 256 as lsn_number union all
+                                  select '0/A0' as lsn, 160 as lsn_number) two order by lsn";
+    assert_eq!(cells(&sql(query, &demo())), [["0/A0"], ["0/100"]]);
 }
 
 #[test]

@@ -50,6 +50,9 @@ fn a_mistaken_query_fails_before_the_source_is_opened() {
     for (query, hint) in [
         ("select size from records", "records: lsn, "),
         ("select * from record", "transactions: xid, "),
+        ("select date_trunc('hour', time) from records", "strftime"),
+        ("select percentile_cont(0.5) within group (order by bytes) from records", "quantile_cont"),
+        ("select * from (select lsn from records) r order by lsn", "select it in the subquery"),
         ("select (1", "cannot parse"),
         ("select nonsense(bytes) from records", "nonsense"),
     ] {
