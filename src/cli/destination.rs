@@ -28,10 +28,10 @@ pub fn folder_of(path: &Path) -> &Path {
 pub fn ensure_writable(path: Option<&Path>) -> Result<()> {
     let Some(path) = file(path) else { return Ok(()) };
     let (shown, folder) = (path.display(), folder_of(path));
-    ensure!(!path.is_dir(), "cannot write {shown}: it is a folder; give -o a file name");
+    ensure!(!path.is_dir(), "cannot write {shown}: it is a folder; name a file");
     ensure!(
         folder.is_dir(),
-        "cannot write into {}: there is no such folder; create it or change -o",
+        "cannot write into {}: there is no such folder; create it first",
         folder.display()
     );
     if is_stream(path) { Ok(()) } else { Draft::open(path).map(drop) }

@@ -21,10 +21,14 @@ use crate::report::Coverage;
 pub enum Format {
     Text,
     Json,
+    #[value(alias = "ndjson")]
     Jsonl,
     Csv,
+    #[value(alias = "md")]
     Markdown,
+    #[value(alias = "htm")]
     Html,
+    #[value(alias = "xml")]
     Junit,
 }
 
@@ -33,12 +37,15 @@ impl Format {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    fn of_file(path: &Path) -> Option<Format> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "md" => Some(Format::Markdown),
-            "htm" => Some(Format::Html),
-            "xml" => Some(Format::Junit),
-            other => Format::from_str(other, true).ok(),
+    /// An extension that is not ours means text, unless it promises what text cannot be.
+    fn of_file(path: &Path) -> Result<Option<Format>> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match extension.as_str() {
+            "parquet" => bail!("only `waltax export` writes Parquet; try .csv or .json"),
+            "svg" | "png" | "pdf" | "xlsx" => {
+                bail!("no view writes .{extension}; try .html or .csv, or --charts FOLDER for SVG")
+            }
+            other => Ok(Format::from_str(other, true).ok()),
         }
     }
 }
@@ -106,13 +113,11 @@ impl OutputArgs {
     /// The format to write. Views ask before they start their work, so that a mistake costs nothing.
     pub fn format(&self, offered: &[Format]) -> Result<Format> {
         destination::ensure_writable(self.output.as_deref())?;
-        let extension = self.output.as_deref().and_then(Path::extension).unwrap_or_default();
-        ensure!(
-            self.format.is_some() || !extension.eq_ignore_ascii_case("parquet"),
-            "only `waltax export` writes Parquet; give -o another extension, such as .json"
-        );
-        let implied = self.output.as_deref().and_then(Format::of_file);
-        let format = self.format.or(implied).unwrap_or(offered[0]);
+        let format = match (self.format, &self.output) {
+            (None, Some(path)) => Format::of_file(path)?,
+            (given, _) => given,
+        };
+        let format = format.unwrap_or(offered[0]);
         if !offered.contains(&format) {
             let names: Vec<_> = offered.iter().map(|format| format.name()).collect();
             bail!("this view has no {} format; use --format {}", format.name(), names.join("|"));

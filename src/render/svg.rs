@@ -9,7 +9,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use unicode_width::UnicodeWidthStr;
 
 use super::chart::{Amount, Bar, Chart, Plot, Point, Prediction, Spell, Split, Unit};
-use super::text::{printable, shortened, wrap};
+use super::text::{printable, shortened_name, wrap};
 use crate::wal::Timestamp;
 
 pub const WIDE: u32 = 800;
@@ -169,7 +169,7 @@ fn bars(area: &Area<'_>, bars: &[Bar], unit: Unit) -> Drawn<Vec<Key>> {
         let room =
             ((f64::from(width) / CHAR_WIDTH) as usize).saturating_sub(bar.figure.width() + 2);
         axes.draw_series([
-            Text::new(shortened(&bar.label, room), (0.0, text), font(&INK, HPos::Left)),
+            Text::new(shortened_name(&bar.label, room), (0.0, text), font(&INK, HPos::Left)),
             Text::new(bar.figure.clone(), (scale.end, text), font(&FAINT_INK, HPos::Right)),
         ])?;
         match bar.amount {

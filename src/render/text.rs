@@ -7,6 +7,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::document::{Block, Cell, Document, Table, Tone};
 
+/// A column of each height, in eighths of a line.
+pub const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
 const WIDTH: usize = 100;
 const BAR_WIDTH: usize = 16;
 const INDENT: &str = "  ";
@@ -86,12 +89,26 @@ pub fn shortened(text: &str, room: usize) -> String {
     if text.width() <= room {
         return text.into_owned();
     }
+    fitting(text.chars(), room.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// As [`shortened`], but cut in the middle: indexes and partitions differ at the end of their names.
+pub fn shortened_name(name: &str, room: usize) -> String {
+    let name = printable(name);
+    if name.width() <= room {
+        return name.into_owned();
+    }
+    let end: Vec<_> = fitting(name.chars().rev(), room / 2).collect();
+    let start = fitting(name.chars(), (room - room / 2).saturating_sub(1));
+    start.chain(['…']).chain(end.into_iter().rev()).collect()
+}
+
+fn fitting(chars: impl Iterator<Item = char>, room: usize) -> impl Iterator<Item = char> {
     let mut used = 0;
-    let fits = |c: &char| {
+    chars.take_while(move |c| {
         used += c.width().unwrap_or(0);
-        used < room
-    };
-    text.chars().take_while(fits).chain(['…']).collect()
+        used <= room
+    })
 }
 
 /// Cuts `text` into lines, at spaces where it can.
@@ -267,6 +284,13 @@ mod tests {
     #[test]
     fn a_name_cannot_drive_the_terminal() {
         assert_eq!(printable("a\x1b[31m\n\u{202E}é"), "a\\u{1b}[31m\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn a_shortened_name_keeps_its_end() {
+        assert_eq!(shortened_name("public.orders_pkey", 12), "publi…s_pkey");
+        assert_eq!(shortened_name("表表表表", 6), "表…表");
+        assert_eq!(shortened("表表表表", 6), "表表…");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::chart::Chart;
 use super::document::{Block, Cell, Document, Table, Tone};
 use super::svg;
-use super::text::{cell_text, printable};
+use super::text::{EIGHTHS, cell_text, printable};
 
 const STYLE: &str = include_str!("report.css");
 /// Holds the browser to what the page promises, whatever a name in it says.
@@ -104,7 +104,7 @@ fn class(tone: Tone) -> Option<&'static str> {
     }
 }
 
-/// A sentence, with its predicted figures set apart as in a table.
+/// A sentence, with its predicted figures set apart as in a table, and a wave of images in their colour.
 fn prose(text: &str) -> Markup {
     let text = printable(text);
     let words: Vec<_> = text.split_inclusive(' ').collect();
@@ -116,7 +116,9 @@ fn prose(text: &str) -> Markup {
         @for phrase in words.chunk_by(|word, next| is_predicted(word) && is_size_unit(next)) {
             @let phrase = phrase.concat();
             @let figure = phrase.trim_end_matches([' ', '.', ',']);
-            @if is_predicted(figure) { span.predicted { (figure) } (phrase[figure.len()..]) } @else { (phrase) }
+            @if is_predicted(figure) { span.predicted { (figure) } (phrase[figure.len()..]) }
+            @else if figure.starts_with(&EIGHTHS[1..]) { span.wave { (phrase) } }
+            @else { (phrase) }
         }
     }
 }

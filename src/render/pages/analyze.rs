@@ -69,8 +69,8 @@ fn remedies(document: &mut Document, report: &Diagnosis, depth: Depth) {
         scenarios::side_effects(document, &report.scenarios);
         document.say(
             Tone::Aside,
-            "full_page_writes=off is unsafe on ordinary storage; stock PostgreSQL has neither strategy. \
-             These three keep the observed checkpoints; `waltax whatif` lets less WAL bring fewer.",
+            "full_page_writes=off is unsafe on ordinary storage, and stock PostgreSQL has no pushdown or \
+             doublewrite. For these three, checkpoints stay as observed; `waltax whatif` also moves them.",
         );
         scenarios::caveats(document, &report.scenarios);
     }

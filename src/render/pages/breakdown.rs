@@ -34,11 +34,8 @@ impl Leading {
         name: impl Fn(&Row) -> String,
         totals: impl Fn(&Row) -> Totals,
     ) -> Leading {
-        // A row for one other would save nothing.
-        let (shown, others) =
-            rows.split_at(if rows.len() > top.saturating_add(1) { top } else { rows.len() });
-        let others = (!others.is_empty())
-            .then(|| (others_label(others.len()), others.iter().map(&totals).sum()));
+        let (shown, others) = split(rows, top);
+        let others = others.map(|(name, others)| (name, others.iter().map(&totals).sum()));
         Leading(shown.iter().map(|row| (name(row), totals(row))).chain(others).collect())
     }
 
@@ -64,8 +61,14 @@ impl Leading {
     }
 }
 
-pub fn others_label(count: usize) -> String {
-    format!("[{}]", units::counted(count as u64, "other"))
+/// The first `top` rows, and the others with a name for their sum. A row for one other would save nothing.
+pub fn split<Row>(rows: &[Row], top: usize) -> (&[Row], Option<(String, &[Row])>) {
+    match rows.split_at_checked(top) {
+        Some((shown, others @ [_, _, ..])) => {
+            (shown, Some((format!("[{} others]", units::count(others.len() as u64)), others)))
+        }
+        _ => (rows, None),
+    }
 }
 
 /// A relation or table by name, with its database where more than one has named rows.

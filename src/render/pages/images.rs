@@ -3,6 +3,7 @@
 use super::breakdown::Leading;
 use crate::render::chart::{Amount, Bar, Chart, Plot, Unit};
 use crate::render::document::{Cell, Depth, Document, Tone};
+use crate::render::text::EIGHTHS;
 use crate::report::{Diagnosis, RulePeriod, ratio};
 use crate::units::{self, bytes, counted, percent};
 
@@ -73,9 +74,8 @@ fn causes(document: &mut Document, report: &Diagnosis, depth: Depth) {
 
 fn wave(document: &mut Document, shares: &[f64]) {
     let [first, .., last] = *shares else { return };
-    let heights = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let wave: String =
-        shares.iter().map(|share| heights[((share * 8.0) as usize).min(7)]).collect();
+        shares.iter().map(|share| EIGHTHS[((share * 8.0) as usize + 1).min(8)]).collect();
     document.say(
         Tone::Plain,
         format!(

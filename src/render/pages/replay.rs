@@ -3,7 +3,7 @@
 use super::coverage;
 use crate::render::chart::{Amount, Bar, Chart, Plot, Point, Prediction, Unit};
 use crate::render::document::{Cell, Depth, Document, Tone};
-use crate::report::{Estimate, Policy, Replay, ReplayRow, ratio};
+use crate::report::{Cheapest, DeepPage, Estimate, Policy, Replay, ReplayRow, ratio};
 use crate::units::{self, bytes, count, significant};
 use crate::wal::BLOCK_SIZE;
 
@@ -13,7 +13,7 @@ const COLUMNS: usize = 5;
 const THRESHOLD_UNKNOWN: &str =
     "Neon has not published its threshold, so the default of 32 is waltax's own.";
 
-pub fn label(policy: Policy, threshold: Option<u64>) -> String {
+fn label(policy: Policy, threshold: Option<u64>) -> String {
     match (policy, threshold) {
         (Policy::Observed, _) => "observed".to_owned(),
         (_, Some(threshold)) => format!("pushdown at {threshold}"),
@@ -96,7 +96,6 @@ fn trade_off(document: &mut Document, rows: &[&ReplayRow]) {
 /// Depth per page at the window's end and per touch, and the images that storage makes.
 fn depth_table<'a>(document: &mut Document, rows: impl Iterator<Item = &'a ReplayRow>) {
     let row = |row: &ReplayRow| {
-        let cell = if row.policy == Policy::Observed { Cell::Measured } else { Cell::Predicted };
         let images = row.threshold.map(|_| Cell::Predicted(count(row.images_warm.estimate)));
         let depths = [
             significant(row.mean),
@@ -108,7 +107,7 @@ fn depth_table<'a>(document: &mut Document, rows: impl Iterator<Item = &'a Repla
         ];
         [Cell::Text(label(row.policy, row.threshold))]
             .into_iter()
-            .chain(depths.map(cell))
+            .chain(depths.map(|depth| figure(row, depth)))
             .chain([images.unwrap_or(Cell::none())])
             .collect()
     };
@@ -131,9 +130,41 @@ pub fn page(report: &Replay, depth: Depth) -> Document {
     let mut document = coverage::open(&report.coverage);
     let main: Vec<_> = report.replay.iter().filter(|row| row.fork == MAIN).collect();
     let [observed, off, ..] = main[..] else { return document };
-    if report.coverage.start_lsn.is_none() {
+    if observed.pages == 0 {
+        if report.coverage.start_lsn.is_some() {
+            document
+                .say(Tone::Lead, "This WAL leaves no changed page of a table or index to rebuild.");
+        }
         return document;
     }
+    verdict(&mut document, observed, off, report.cheapest.as_ref());
+    for rows in report.replay.chunk_by(|a, b| a.fork == b.fork) {
+        let ReplayRow { fork, pages, .. } = &rows[0];
+        document.heading(format!("{}: {}", fork_title(fork), units::counted(*pages, "page")));
+        if fork == MAIN {
+            main_fork(&mut document, &main, [observed, off], depth);
+        } else {
+            // The sweep matters for the main fork. For the others its two ends are enough.
+            let is_shown = |index: usize| depth.full || index < 3 || index + 1 == rows.len();
+            let shown = (0..rows.len()).filter(|&index| is_shown(index));
+            depth_table(&mut document, shown.map(|index| &rows[index]));
+        }
+    }
+    let is_shown = |index: &usize| main.len() <= COLUMNS || *index < 2 || index.is_multiple_of(2);
+    let shown: Vec<_> =
+        (0..main.len()).filter(is_shown).map(|index| main[index]).take(COLUMNS).collect();
+    histogram(&mut document, &shown);
+    growth(&mut document, report, &shown);
+    deepest(&mut document, &report.deepest[..depth.top.min(report.deepest.len())]);
+    document
+}
+
+fn verdict(
+    document: &mut Document,
+    observed: &ReplayRow,
+    off: &ReplayRow,
+    cheapest: Option<&Cheapest>,
+) {
     document.say(
         Tone::Lead,
         format!(
@@ -144,7 +175,7 @@ pub fn page(report: &Replay, depth: Depth) -> Document {
             count(off.max)
         ),
     );
-    if let Some(cheapest) = &report.cheapest {
+    if let Some(cheapest) = cheapest {
         let cost =
             format!("~{} images ({})", count(cheapest.images.estimate), bytes(cheapest.bytes));
         let answer = cheapest.threshold.map_or("needs no images at all".to_owned(), |threshold| {
@@ -152,60 +183,39 @@ pub fn page(report: &Replay, depth: Depth) -> Document {
         });
         document.say(Tone::Lead, format!("Keeping p99 at or under {} {answer}.", cheapest.p99));
     }
-    for fork in report.replay.chunk_by(|a, b| a.fork == b.fork) {
-        document.heading(format!(
-            "{}: {}",
-            fork_title(&fork[0].fork),
-            units::counted(fork[0].pages, "page")
-        ));
-        // The sweep matters for the main fork. For the others its two ends are enough.
-        let is_shown = |(index, _): &(usize, &ReplayRow)| {
-            depth.full || fork[0].fork == MAIN || *index < 3 || index + 1 == fork.len()
-        };
-        if fork[0].fork == MAIN {
-            document.chart(depth_chart(&main));
-        }
-        depth_table(&mut document, fork.iter().enumerate().filter(is_shown).map(|(_, row)| row));
-        if fork[0].fork == MAIN {
-            let [observed, off] = [observed, off].map(|row| units::percent(row.censored_share));
-            document.say(
-                Tone::Assumed,
-                format!(
-                    "Chains that began before the window count from 0: {observed} of the pages as observed, {off} without images. \
-                     A storage image is {}. Neon has not published its threshold, and its image layers are not modelled.",
-                    bytes(BLOCK_SIZE as u64)
-                ),
-            );
-            if depth.full {
-                trade_off(&mut document, &main);
-            }
-        }
+}
+
+fn main_fork(document: &mut Document, rows: &[&ReplayRow], plain: [&ReplayRow; 2], depth: Depth) {
+    document.chart(depth_chart(rows));
+    depth_table(document, rows.iter().copied());
+    let [observed, off] = plain.map(|row| units::percent(row.censored_share));
+    document.say(
+        Tone::Assumed,
+        format!(
+            "Chains that began before the window count from 0: {observed} of the pages as observed, {off} without images. \
+             A storage image is {}. Neon has not published its threshold, and its image layers are not modelled.",
+            bytes(BLOCK_SIZE as u64)
+        ),
+    );
+    if depth.full {
+        trade_off(document, rows);
     }
-    let shown: Vec<_> = main
-        .iter()
-        .copied()
-        .enumerate()
-        .filter(|(index, _)| main.len() <= COLUMNS || *index < 2 || index % 2 == 0)
-        .map(|(_, row)| row)
-        .take(COLUMNS)
-        .collect();
-    histogram(&mut document, &shown);
-    growth(&mut document, report, &shown);
-    if !report.deepest.is_empty() {
+}
+
+fn deepest(document: &mut Document, pages: &[DeepPage]) {
+    if !pages.is_empty() {
         document.heading("Deepest pages");
     }
-    let deepest = report.deepest.iter().take(depth.top).map(|page| {
-        let name = page.name.clone().unwrap_or_else(|| page.locator.to_string());
+    let rows = pages.iter().map(|page| {
         vec![
-            Cell::Text(name),
+            Cell::Text(page.name.clone().unwrap_or_else(|| page.locator.to_string())),
             Cell::text(&page.fork),
             Cell::Measured(page.block.to_string()),
             Cell::count(page.observed),
             Cell::Predicted(count(page.off)),
         ]
     });
-    document.table(&["Relation", "Fork", "Block", "Observed", "No images"], deepest);
-    document
+    document.table(&["Relation", "Fork", "Block", "Observed", "No images"], rows);
 }
 
 fn fork_title(fork: &str) -> &str {

@@ -6,7 +6,7 @@ use crate::report::{Group, Stats, Totals};
 
 pub fn page(stats: &Stats, depth: Depth) -> Document {
     let mut document = coverage::open(&stats.coverage);
-    let (shown, hidden) = stats.groups.split_at(depth.top.min(stats.groups.len()));
+    let (shown, hidden) = breakdown::split(&stats.groups, depth.top);
     let largest = shown.iter().map(|group| group.totals.bytes).max().unwrap_or(0);
     // Beside several dimensions there is no room for the bar.
     let figures = if stats.by.len() > 1 { 4 } else { 5 };
@@ -20,12 +20,8 @@ pub fn page(stats: &Stats, depth: Depth) -> Document {
     };
     let mut rows: Vec<Vec<Cell>> =
         shown.iter().map(|group| row(names(group), group.totals, largest)).collect();
-    if !hidden.is_empty() {
-        rows.push(row(
-            vec![breakdown::others_label(hidden.len())],
-            hidden.iter().map(|group| group.totals).sum(),
-            0,
-        ));
+    if let Some((name, groups)) = &hidden {
+        rows.push(row(vec![name.clone()], groups.iter().map(|group| group.totals).sum(), 0));
     }
     if !rows.is_empty() {
         rows.push(row(vec!["[total]".to_owned()], stats.totals, 0));
@@ -38,7 +34,7 @@ pub fn page(stats: &Stats, depth: Depth) -> Document {
         .chain(breakdown::HEADERS.into_iter().take(figures))
         .collect();
     document.table(&headers, rows);
-    if !hidden.is_empty() {
+    if hidden.is_some() {
         document.say(Tone::Aside, "--top N shows more rows; --format json or csv gives them all.");
     }
     if depth.full {

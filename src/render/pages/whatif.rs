@@ -2,7 +2,7 @@
 
 use super::{breakdown, coverage, scenarios};
 use crate::render::document::{Cell, Depth, Document, Tone};
-use crate::report::{Scenario, WhatIf};
+use crate::report::{Scenario, TableRow, WhatIf};
 use crate::units::{self, bytes, count, significant};
 
 pub fn page(report: &WhatIf, depth: Depth) -> Document {
@@ -11,30 +11,7 @@ pub fn page(report: &WhatIf, depth: Depth) -> Document {
         return document;
     };
     let is_ranking = report.scenarios.len() > 1;
-    let stock = report
-        .scenarios
-        .iter()
-        .find(|scenario| !scenario.settings.contains_key("full_page_writes"));
-    let outcome = |scenario: &Scenario| {
-        let change = scenarios::change(report.totals.bytes, scenario.bytes);
-        format!(
-            "{} would make it ~{} ({change})",
-            scenarios::label(scenario),
-            bytes(scenario.bytes)
-        )
-    };
-    let safe = stock
-        .filter(|stock| stock.name != best.name)
-        .map(|stock| format!(" Safe on stock PostgreSQL: {}.", outcome(stock)));
-    document.say(
-        Tone::Lead,
-        format!(
-            "Observed {}; {}.{}",
-            bytes(report.totals.bytes),
-            outcome(best),
-            safe.unwrap_or_default()
-        ),
-    );
+    document.say(Tone::Lead, verdict(report, best));
 
     document.heading("Predicted WAL: ~ marks a prediction");
     scenarios::table(&mut document, &report.scenarios, report.totals, true);
@@ -58,6 +35,26 @@ pub fn page(report: &WhatIf, depth: Depth) -> Document {
     document
 }
 
+fn verdict(report: &WhatIf, best: &Scenario) -> String {
+    let observed = report.totals.bytes;
+    let saves = |scenario: &Scenario| scenario.bytes < observed;
+    if report.scenarios.len() > 1 && !saves(best) {
+        return format!("Observed {}; no remedy would make it smaller.", bytes(observed));
+    }
+    let outcome = |scenario: &Scenario| {
+        let (label, change) =
+            (scenarios::label(scenario), scenarios::change(observed, scenario.bytes));
+        format!("{label} would make it ~{} ({change})", bytes(scenario.bytes))
+    };
+    let safe = report
+        .scenarios
+        .iter()
+        .find(|scenario| !scenario.settings.contains_key("full_page_writes"))
+        .filter(|stock| stock.name != best.name && saves(stock))
+        .map(|stock| format!(" Safe on stock PostgreSQL: {}.", outcome(stock)));
+    format!("Observed {}; {}.{}", bytes(observed), outcome(best), safe.unwrap_or_default())
+}
+
 fn tables(document: &mut Document, report: &WhatIf, depth: Depth) {
     const MAX_COLUMNS: usize = 5;
     // These two have the same WAL as fpw_off, or all but its hint records.
@@ -73,13 +70,20 @@ fn tables(document: &mut Document, report: &WhatIf, depth: Depth) {
         .collect();
     let several =
         breakdown::has_several(report.tables.iter().filter_map(|row| row.database.as_deref()));
-    let rows = report.tables.iter().take(depth.top).map(|row| {
-        let name = breakdown::qualified(row.database.as_deref(), row.table.as_deref(), several);
-        let predicted = shown.iter().map(|&name| {
-            row.predicted.get(name).map_or(Cell::none(), |&size| Cell::Predicted(bytes(size)))
+    let row = |name: String, tables: &[TableRow]| {
+        let observed = tables.iter().map(|table| table.totals.bytes).sum();
+        let predicted = shown.iter().map(|&scenario| {
+            let sum: Option<u64> = tables.iter().map(|table| table.predicted.get(scenario)).sum();
+            sum.map_or(Cell::none(), |sum| Cell::Predicted(bytes(sum)))
         });
-        [Cell::Text(name), Cell::bytes(row.totals.bytes)].into_iter().chain(predicted).collect()
+        [Cell::Text(name), Cell::bytes(observed)].into_iter().chain(predicted).collect()
+    };
+    let (leading, others) = breakdown::split(&report.tables, depth.top);
+    let rows = leading.iter().map(|table| {
+        let name = breakdown::qualified(table.database.as_deref(), table.table.as_deref(), several);
+        row(name, std::slice::from_ref(table))
     });
+    let rows = rows.chain(others.map(|(name, others)| row(name, others)));
     document.heading("By table, with indexes and TOAST");
     document.table(&[&["Table", "Observed"], &shown[..]].concat(), rows);
 }

@@ -9,7 +9,7 @@ use ratatui::widgets::{self, Block, Borders, List, ListState, Paragraph, Table, 
 use super::{header, styled};
 use crate::render::document::Cell;
 use crate::render::records::TEXT_HEADER;
-use crate::render::text::{Ink, bar_pieces, cell_text, printable, shortened};
+use crate::render::text::{Ink, bar_pieces, cell_text, printable, shortened, shortened_name};
 use crate::report::{Finding, ratio};
 use crate::tui::drill::{Dimension, Drill, Row, Sort};
 use crate::tui::state::State;
@@ -92,7 +92,7 @@ fn rows(frame: &mut Frame<'_>, area: Rect, state: &State, drill: &Drill, dimensi
             all: ratio(totals.bytes, largest),
             images: ratio(totals.fpi_bytes, largest),
         };
-        let cells = [Line::from(shortened(name, name_width.into()))]
+        let cells = [Line::from(shortened_name(name, name_width.into()))]
             .into_iter()
             .chain(figures.map(|figure| Line::from(figure).right_aligned()))
             .chain([styled(bar_pieces(&cell_text(&bar)))]);

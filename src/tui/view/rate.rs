@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Text};
 
 use super::styled;
-use crate::render::text::Ink;
+use crate::render::text::{EIGHTHS, Ink};
 use crate::report::{Diagnosis, Totals};
 use crate::tui::snapshot::{Pulse, Snapshot};
 use crate::tui::state::State;
@@ -14,7 +14,6 @@ use crate::wal::Timestamp;
 
 /// The columns left of the plot, for the scale.
 const GUTTER: usize = 10;
-const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// Rates are in bytes a second.
 #[derive(Clone, Copy, Default)]

@@ -52,3 +52,21 @@ fn the_text_reports_fit_100_columns() {
         assert!(view != "analyze" || text.lines().count() <= 60, "{text}");
     }
 }
+
+#[test]
+fn a_window_with_nothing_to_gain_says_so() {
+    let window = ["--demo", "--from", "0/1900028", "--to", "0/1900080"];
+    for (view, verdict) in [("whatif", "no remedy would"), ("replay", "no changed page")] {
+        let text = waltax([view]).args(window).text();
+        assert!(text.contains(verdict), "{text}");
+    }
+}
+
+#[test]
+fn the_tables_that_whatif_leaves_out_are_summed() {
+    let tables = waltax(["whatif", "--demo"]).json()["tables"].as_array().unwrap()[2..].to_vec();
+    let sum = tables.iter().map(|table| table["bytes"].as_u64().unwrap()).sum();
+    let text = waltax(["whatif", "--demo", "--top", "2", "--format", "md"]).text();
+    let row = format!("{} others\\] | {} |", tables.len(), waltax::units::bytes(sum));
+    assert!(text.contains(&row), "{text}");
+}

@@ -1,7 +1,7 @@
 //! A name that is made to do harm stays legible text in every format.
 
 use super::charts;
-use crate::support::{Cluster, waltax};
+use crate::support::{Cluster, newest, waltax};
 
 const TABLE: &str = "=<script>'\"|\x1b[2J*";
 /// A table's name follows its schema, so only a database's can begin a cell.
@@ -13,7 +13,7 @@ const IN_HTML: &str = r"public.&quot;=&lt;script&gt;'&quot;&quot;|\u{1b}[2J*&quo
 
 #[test]
 fn a_hostile_name_is_harmless_and_legible() {
-    let db = Cluster::builder(18).segment_mb(1).set("autovacuum", "off").start();
+    let db = Cluster::builder(newest()).segment_mb(1).set("autovacuum", "off").start();
     let quoted = format!("\"{}\"", TABLE.replace('"', "\"\""));
     db.sql(&format!("create database \"{DATABASE}\" strategy file_copy"));
     db.sql_in(

@@ -14,7 +14,7 @@ use waltax::source::live::{Link, Live, Via};
 use waltax::tui::reader::{Capacity, Reader, Tail};
 use waltax::wal::{Lsn, LsnRange};
 
-use crate::support::{Cluster, Stats, Wal, wait_until};
+use crate::support::{Cluster, Stats, Wal, installed, newest, wait_until};
 
 fn follow_folder(folder: &Path, from: Lsn) -> Reader {
     follow_folder_within(folder, from, Capacity::default())
@@ -47,7 +47,7 @@ fn copy_into(folder: &Path, segment: &Path) {
 
 #[test]
 fn a_segment_that_fills_bit_by_bit_loses_no_record_and_cuts_no_transaction() {
-    let db = Cluster::builder(18).segment_mb(1).set("autovacuum", "off").start();
+    let db = Cluster::builder(newest()).segment_mb(1).set("autovacuum", "off").start();
     db.sql("create table t as select 1 as id, 0 as n; select pg_switch_wal()");
     let work = "begin; update t set n = n + 1; select from t for update; commit;
                 begin; select from t for update; commit;";
@@ -82,7 +82,7 @@ fn a_segment_that_fills_bit_by_bit_loses_no_record_and_cuts_no_transaction() {
 
 #[test]
 fn segments_that_arrive_late_or_half_copied_are_waited_for() {
-    for major in [13, 18] {
+    for major in installed([13, 18]) {
         let wal = Wal::fixture(major);
         let (segments, folder) = (wal.segments(), tempfile::tempdir().unwrap());
         copy_into(folder.path(), &segments[0]);
@@ -122,7 +122,7 @@ fn a_segment_that_never_comes_is_passed_and_reported() {
 
 #[test]
 fn full_totals_start_afresh_once_they_grow_and_keep_their_problems() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     db.sql("create table t (id int); select pg_switch_wal()");
     let segment = "checkpoint; insert into t values (1); select pg_switch_wal();";
     let wal = db.capture(|| db.sql(&segment.repeat(5)));
@@ -150,7 +150,7 @@ fn full_totals_start_afresh_once_they_grow_and_keep_their_problems() {
 
 #[test]
 fn a_server_is_followed_through_an_open_transaction_a_restart_and_a_reset() {
-    let db = Cluster::builder(18).segment_mb(1).set("autovacuum", "off").start();
+    let db = Cluster::builder(newest()).segment_mb(1).set("autovacuum", "off").start();
     db.sql("create extension pg_walinspect; create table t as select 1 as id, 0 as n");
     let start = db.lsn();
     let mut readers = [Via::Files, Via::Walinspect].map(|via| follow_server(&db, via, start));
@@ -173,9 +173,10 @@ fn a_server_is_followed_through_an_open_transaction_a_restart_and_a_reset() {
     }
     db.start_server();
     db.sql("update t set n = 2");
+    // Their own queries can prune a catalog, so the copy comes after them.
+    readers.iter_mut().for_each(Reader::refresh);
     let wal = db.wal_since(start);
     for reader in &mut readers {
-        reader.refresh();
         let snapshot = reader.snapshot();
         assert_eq!((&snapshot.failure, snapshot.coverage().problems), (&None, Vec::new()));
         let end = snapshot.report.coverage.end_lsn.unwrap();

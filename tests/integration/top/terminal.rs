@@ -7,7 +7,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
-use crate::support::{Cluster, Run, Wal, Waltax, isolated, wait_until, waltax};
+use crate::support::{Cluster, Run, Wal, Waltax, isolated, newest, wait_until, waltax};
 
 /// Notes the terminal's modes around the run, and then keeps the pane open.
 const WRAPPER: &str = r#"stty -g >before; sh -c 'echo $$ >pid; exec "$@"' - "$@"; code=$?
@@ -66,7 +66,7 @@ impl Drop for Tmux {
 
 #[test]
 fn it_follows_a_server_through_a_resize_and_a_restart() {
-    let db = Cluster::builder(18).set("autovacuum", "off").start();
+    let db = Cluster::builder(newest()).set("autovacuum", "off").start();
     db.pgbench("-i -s 1 -I dtGp");
     db.sql("checkpoint");
     let tmux = Tmux::run(waltax(["top"]).on(&db));
