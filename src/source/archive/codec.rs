@@ -12,6 +12,8 @@ const INPUT_BUFFER: usize = 128 << 10;
 const SNIFFED_BYTES: u64 = 64;
 /// A header may not ask for a larger dictionary than twice that of `xz -9`.
 const MAX_DICTIONARY_KB: u32 = 130 << 10;
+/// The first byte of an extension that the library accepts, with a dictionary of up to 1 GB.
+const BROTLI_LARGE_WINDOW: u8 = 0x11;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Codec {
@@ -58,7 +60,7 @@ impl Codec {
         if self == Codec::Plain {
             return Ok(Box::new(stored));
         }
-        let input = BufReader::with_capacity(INPUT_BUFFER, stored);
+        let mut input = BufReader::with_capacity(INPUT_BUFFER, stored);
         let refuse = |why| Err(io::Error::new(ErrorKind::Unsupported, why));
         Ok(match self {
             Codec::Plain => Box::new(input),
@@ -71,6 +73,11 @@ impl Codec {
             }
             Codec::Lzma => {
                 Box::new(lzma_rust2::LzmaReader::new_mem_limit(input, MAX_DICTIONARY_KB, None)?)
+            }
+            Codec::Brotli if input.fill_buf()?.first() == Some(&BROTLI_LARGE_WINDOW) => {
+                return Err(io::Error::other(
+                    "it is not standard brotli, but asks for a large window",
+                ));
             }
             Codec::Brotli => Box::new(brotli_decompressor::Decompressor::new(input, INPUT_BUFFER)),
             Codec::Snappy => Box::new(snap::read::FrameDecoder::new(input)),

@@ -1,7 +1,7 @@
 //! Each method, as its own command-line tool writes it.
 
 use super::expect::{Expect, Problem, analyze};
-use super::sample::{PAGE, SAMPLE, SEGMENT, piped};
+use super::sample::{Folder, PAGE, SAMPLE, SEGMENT, piped};
 
 /// Suffix, command, and whether a file may hold several streams.
 pub const METHODS: [(&str, &str, bool); 8] = [
@@ -104,4 +104,15 @@ fn a_file_that_unpacks_past_its_segment_is_stopped_there() {
     folder.write(&segment.name, packed);
     let report = analyze(folder.path()).arg("--format=json").run().json();
     assert_eq!(crate::support::Stats::of(&report), SAMPLE.stats());
+}
+
+#[test]
+fn a_dictionary_past_the_limit_is_refused() {
+    let segment = &SAMPLE.segments[1];
+    for (suffix, command) in [("zst", "zstd -q --long=30"), ("br", "brotli -q 3 --large_window=30")]
+    {
+        let (folder, name) = (Folder::new(), format!("{}.{suffix}", segment.name));
+        folder.write(&name, piped(command, &segment.bytes));
+        analyze(folder.path()).expect_refusal(&["cannot read", &name]);
+    }
 }
