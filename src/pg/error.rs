@@ -14,6 +14,10 @@ impl QueryError {
         self.0.code() == Some(&SqlState::UNDEFINED_FILE)
     }
 
+    pub fn is_missing_database(&self) -> bool {
+        self.0.code() == Some(&SqlState::INVALID_CATALOG_NAME)
+    }
+
     /// The statement, such as VACUUM, refuses to share a transaction. It has done nothing yet.
     pub fn must_run_alone(&self) -> bool {
         self.0.code() == Some(&SqlState::ACTIVE_SQL_TRANSACTION)

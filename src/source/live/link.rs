@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::pg::{Param, Prompt, QueryError, Row, Session, Settings, Target, lsn_at, query};
 use crate::source::lock;
@@ -109,8 +109,13 @@ impl Link {
 
     pub(super) fn position_or_reconnect(&self) -> Result<Position> {
         self.position().or_else(|_| {
-            let session = self.target.connect()?;
-            anyhow::ensure!(
+            let session = self.target.connect().map_err(|error| {
+                match error.downcast_ref().is_some_and(QueryError::is_missing_database) {
+                    true => anyhow!("{} was dropped; give -d one that stays", self.describe()),
+                    false => error,
+                }
+            })?;
+            ensure!(
                 system_id(&session) == self.layout.system_id,
                 "another cluster now answers at {}",
                 self.target.address()

@@ -55,7 +55,7 @@ impl<'a> Work<'a> {
                 commands.iter().try_for_each(|sql| user_sql::validate(sql, rollback))?;
             }
         }
-        let session = link.target.connect()?;
+        let session = link.target.connect().context("the SQL needs a connection of its own")?;
         user_sql::warm_up(&session, interrupted)?;
         Ok(Ready { work: self, session: Some(session), interrupted })
     }

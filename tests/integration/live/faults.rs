@@ -119,3 +119,14 @@ fn a_checkpoint_inside_a_watched_window_loses_nothing() {
         });
     }
 }
+
+#[test]
+fn dropping_the_connected_database_is_told_its_remedy() {
+    let db = server(newest());
+    db.sql("create database doomed");
+    let command = via("files", "stats", &db).args(["-d", "doomed", "--"]);
+    let psql = command.arg(db.postgres.bin.join("psql"));
+    let outcome = psql.args(["-Xqc", "drop database doomed with (force)"]).run();
+    let told = outcome.stdout.replace('\n', " ");
+    assert!(outcome.code == Some(3) && told.contains("give -d one that stays"), "{outcome:#?}");
+}
