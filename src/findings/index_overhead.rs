@@ -48,10 +48,15 @@ pub fn find<'a>(case: &Case<'a>, table: &Table<'a>) -> Option<Finding> {
         )
     });
     let heap = table.heaps.first()?;
+    let is_pooled = table
+        .heaps
+        .iter()
+        .any(|other| (&other.database, &other.table) != (&heap.database, &heap.table));
     Some(Finding {
         message: format!(
-            "The indexes of {} wrote {} for each of {} rows, {} of its WAL; {} of that can go.",
+            "The indexes of {}{} wrote {} for each of {} rows, {} of the WAL there; {} a row can go.",
             places.largest().table.clone().or(heap.label())?,
+            if is_pooled { " and the tables like it" } else { "" },
             size(ratio(of_all, rows)),
             count(rows),
             percent(share),

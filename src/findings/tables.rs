@@ -123,5 +123,7 @@ pub fn database_of(row: &RelationRow) -> Option<u32> {
 /// The tables whose names differ only in their database, schema and numbers.
 pub fn alike<'t, 'a>(tables: &'t [Table<'a>]) -> Vec<Vec<&'t Table<'a>>> {
     let stem = |table: &&Table<'a>| Some(names::stem(table.members().next()?.table.as_ref()?));
-    grouped(tables.iter().filter(|table| stem(table).is_some()), stem)
+    let mut groups = grouped(tables, stem);
+    groups.retain(|group| group.len() > 1 && stem(&group[0]).is_some());
+    groups
 }

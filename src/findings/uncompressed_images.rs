@@ -7,6 +7,8 @@ use crate::units::{bytes, count, percent};
 
 /// Less than this is not worth the CPU.
 const LEAST_SHRINKAGE: f64 = 0.2;
+/// What the low end of the range must show. It is nothing if the source gives no page contents.
+const LEAST_SURE_SHRINKAGE: f64 = 0.05;
 const LEAST_SHARE: f64 = 0.1;
 /// Any statement after a checkpoint can image a few dozen pages.
 const LEAST_IMAGES: u64 = 100;
@@ -34,8 +36,7 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
     };
     let shrinkage = saved.mid / plain.fpi_bytes as f64;
     let saving = case.saving(saved, 0).filter(|saving| saving.byte_share >= LEAST_SHARE)?;
-    // A source that gives no page contents leaves only a guess, which is no ground for a finding.
-    if shrinkage < LEAST_SHRINKAGE || saved.low < saved.mid / 2.0 {
+    if shrinkage < LEAST_SHRINKAGE || saved.low < LEAST_SURE_SHRINKAGE * plain.fpi_bytes as f64 {
         return None;
     }
     let compared = [lz4, zstd].map(|scenario| {

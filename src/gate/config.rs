@@ -155,8 +155,11 @@ impl<'a> Section<'a> {
     /// The SQL file comes first.
     fn steps(&self, sql_key: &str, command_key: &str) -> Result<Vec<Step>> {
         let sql = self.text(sql_key)?.map(|path| Step::SqlFile(self.folder.join(path)));
-        let shell =
-            |line: &str| Step::Shell { line: line.to_owned(), folder: self.folder.to_owned() };
+        // TOML keeps a file's Windows line ends inside a text of several lines, and sh would too.
+        let shell = |lines: &str| Step::Shell {
+            line: lines.replace("\r\n", "\n"),
+            folder: self.folder.to_owned(),
+        };
         Ok(sql.into_iter().chain(self.text(command_key)?.map(shell)).collect())
     }
 

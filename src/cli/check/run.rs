@@ -122,17 +122,13 @@ impl<'a> Runner<'a> {
             || Ephemeral::start(self.cluster.pg_bin.as_deref(), &job.plan.settings, interrupted);
         let cluster = self.cluster.ephemeral.then(start).transpose()?;
         let env = cluster.as_ref().map(Ephemeral::variables).unwrap_or_default();
-        let link = match &cluster {
-            Some(cluster) => {
-                let url = cluster.url();
-                let given = Given { dbname: Some(&url), ..Given::default() };
-                Link::open(Settings::resolve(given, &Environment::default())?, Prompt::Never)
-            }
-            None => args.server.connect(),
-        };
-        let live = Live::open(link?, args.via)?;
-        for step in &job.setup {
-            step.work(&env).run(live.link(), interrupted).context("the set-up failed")?;
+        let link = cluster.as_ref().map_or_else(|| args.server.connect(), connect)?;
+        let live = Live::open(link, args.via)?;
+        for (action, step) in job.setup.iter().zip(&job.plan.setup) {
+            action.work(&env).run(live.link(), interrupted).with_context(|| match step {
+                Step::SqlFile(path) => format!("the set-up failed in {}", path.display()),
+                Step::Shell { .. } => "the set-up failed".to_owned(),
+            })?;
             ensure!(!interrupted.load(Ordering::Relaxed), "interrupted");
         }
         let work = match args.work() {
@@ -148,8 +144,7 @@ impl<'a> Runner<'a> {
             on_open: &|| (),
         };
         let mut input = live::watch(&live, watch, self.input)?;
-        input.catalog = saved.unwrap_or(input.catalog);
-        input.catalog.ensure_belongs_to(input.wal.layout.system_id)?;
+        input.prefer_names(saved)?;
         self.measure(input, job.plan)
     }
 
@@ -169,6 +164,13 @@ impl<'a> Runner<'a> {
             other_database,
         })
     }
+}
+
+/// Whatever the PG* variables say.
+fn connect(cluster: &Ephemeral) -> Result<Link> {
+    let url = cluster.url();
+    let given = Given { dbname: Some(&url), ..Given::default() };
+    Link::open(Settings::resolve(given, &Environment::default())?, Prompt::Never)
 }
 
 /// A database beside the connected one in which rows of users' tables were written.

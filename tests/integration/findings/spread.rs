@@ -130,3 +130,15 @@ fn a_setting_names_the_relations_that_it_helps() {
     };
     assert!((2.8..3.2).contains(&(share("public.large") / share("public.small"))), "{page}");
 }
+
+/// Few images of each table are sampled, so the range is wide, and yet all of it is a saving.
+#[test]
+fn images_in_many_tables_are_worth_compressing() {
+    let db = cluster(newest()).start();
+    db.sql(&for_each(
+        "create table t{} as select i, md5(i::text) from generate_series(1, 3000) i; vacuum freeze t{}",
+    ));
+    db.sql("checkpoint");
+    let wal = db.capture(|| db.sql(&for_each("delete from t{} where i % 100 = 0")));
+    assert!(finding(&unnamed(&wal), "uncompressed-images").other_relations >= MANY - 1);
+}

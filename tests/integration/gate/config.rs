@@ -15,7 +15,9 @@ sql = "checkout.sql"
 public.orders = "+5%"
 
 [workloads.import]
-setup = "psql -Xqf checkout.sql"
+setup = """
+psql -Xqf checkout.sql
+true"""
 command = "psql -Xqc 'delete from orders'"
 baseline = "baselines/import.json"
 operations = 50

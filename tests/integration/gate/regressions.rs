@@ -121,6 +121,26 @@ fn each_regression_fails_and_is_named() {
 }
 
 #[test]
+fn lost_hot_updates_of_a_partition_explain_its_old_index() {
+    let project = Project::new(
+        "create table t (id int primary key, seen int) partition by range (id);
+         create table part partition of t default with (fillfactor = 40);
+         insert into t select generate_series(1, 50), 0",
+    );
+    let check = |options: &str, value: u32| {
+        project
+            .live(&format!("check --baseline wal.json {options} -c 'update t set seen = {value}'"))
+    };
+    expect(check("--update", 1), 0, &[]);
+    project.db.sql("create index on t (seen)");
+    expect(
+        check("", 2),
+        1,
+        &["new index public.part_seen_idx", "updates of public.t are no longer HOT"],
+    );
+}
+
+#[test]
 fn smaller_transactions_are_no_gain_and_less_wal_is_one() {
     let project = Project::new(SCHEMA);
     let run = |script: &str| {
