@@ -66,7 +66,7 @@ pub fn find<'a>(case: &Case<'a>, table: &Table<'a>) -> Option<Finding> {
         fix: fix.into(),
         sql: sql::for_each(places.rows(), |file| drop_statement(case, file)),
         risk: "An index may enforce a constraint, or serve a rare query or a standby, whose scans \
-               the primary does not count."
+               the primary does not count. A drop without CONCURRENTLY locks the table."
             .into(),
         ..places.finding(saving)
     })

@@ -5,13 +5,15 @@ use std::io::{self, Write};
 use maud::{Markup, html};
 
 use super::text::printable;
-use crate::report::comparison::{Check, Checked, Verdict};
+use crate::report::comparison::{Check, Checked, Judgement, Verdict};
 
 /// A budget, or the window as a whole.
 struct Case<'a> {
     name: &'a str,
     verdict: Verdict,
-    message: String,
+    message: &'a str,
+    /// The lines that explain a failure.
+    causes: String,
 }
 
 pub fn write(report: &Check, out: &mut dyn Write) -> io::Result<()> {
@@ -20,30 +22,28 @@ pub fn write(report: &Check, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn suite(checked: &Checked) -> Markup {
-    let window = match checked.doubts.is_empty() {
-        true => Case { name: "window", verdict: Verdict::Pass, message: String::new() },
-        false => {
-            Case { name: "window", verdict: Verdict::Undecided, message: checked.doubts.join(" ") }
-        }
-    };
+    let doubts = checked.doubts.join(" ");
+    let verdict = if doubts.is_empty() { Verdict::Pass } else { Verdict::Undecided };
+    let window = Case { name: "window", verdict, message: &doubts, causes: String::new() };
     let budgets = checked.budgets.iter().map(|judged| Case {
         name: &judged.budget,
         verdict: judged.verdict,
-        message: judged.message.clone(),
+        message: &judged.message,
+        causes: causes(checked, judged),
     });
     let cases: Vec<_> = [window].into_iter().chain(budgets).collect();
     let count = |verdict| cases.iter().filter(|case| case.verdict == verdict).count();
-    let name =
-        text(&checked.name.as_ref().map_or("waltax".to_owned(), |name| format!("waltax.{name}")));
-    let causes = checked.comparison.iter().flat_map(|comparison| comparison.causes());
-    let causes: String = causes.map(|cause| format!("\n{}", text(&cause.message))).collect();
+    let name = checked
+        .name
+        .as_ref()
+        .map_or("waltax".to_owned(), |name| format!("waltax.{}", printable(name)));
     html! {
         testsuite name=(name) tests=(cases.len()) failures=(count(Verdict::Fail)) errors=(count(Verdict::Undecided)) {
             @for case in &cases {
-                @let message = text(&case.message);
-                testcase classname=(name) name=(text(case.name)) {
+                @let message = printable(case.message);
+                testcase classname=(name) name=(printable(case.name)) {
                     @match case.verdict {
-                        Verdict::Fail => failure message=(message) { (message) (causes) },
+                        Verdict::Fail => failure message=(message) { (message) (case.causes) },
                         Verdict::Undecided => error message=(message) { (message) },
                         Verdict::Pass | Verdict::Updated => system-out { (message) },
                     }
@@ -53,7 +53,13 @@ fn suite(checked: &Checked) -> Markup {
     }
 }
 
-/// XML has no way to write control characters, or the last two of the basic plane.
-fn text(raw: &str) -> String {
-    printable(raw).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
+/// The findings of a rule, or else what changed.
+fn causes(checked: &Checked, judged: &Judgement) -> String {
+    let found = checked.findings.iter().filter(|found| judged.covers_rule(&found.rule));
+    let mut lines: Vec<_> = found.flat_map(|found| [&found.message, &found.fix]).collect();
+    if lines.is_empty() {
+        let changes = checked.comparison.iter().flat_map(|comparison| comparison.causes());
+        lines.extend(changes.map(|change| &change.message));
+    }
+    lines.iter().map(|line| format!("\n{}", printable(line))).collect()
 }

@@ -78,6 +78,7 @@ fn a_finding_can_fail_the_run_or_be_ignored() {
     let check = |options| project.check(&run, Route::Offline, options);
     expect(check("--fail-on lock-only-commits"), 1, &["lock-only-commits on public.hosts"]);
     expect(check("--fail-on all"), 1, &["lock-only-commits on public.hosts"]);
+    expect(check("--fail-on all --format junit"), 1, &["<failure", "logged no change"]);
     expect(check("--fail-on toast-rewrites"), 0, &[]);
     let report = expect(check("--fail-on all --ignore lock-only-commits --format json"), 0, &[]);
     assert!(!report.stdout.contains("lock-only-commits"));
