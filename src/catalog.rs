@@ -1,14 +1,13 @@
 //! The names of relation files and databases, as plain data that can be saved.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::text_file;
 use crate::wal::Locator;
 
 const FORMAT_VERSION: u64 = 1;
@@ -73,19 +72,13 @@ struct Header {
 impl Catalog {
     /// Reads a file that `waltax catalog` wrote.
     pub fn load(path: &Path) -> Result<Catalog> {
-        let read = || {
-            let file = File::open(path)?;
-            ensure!(file.metadata()?.len() <= MAX_FILE_BYTES, "it is larger than 512 MB");
-            let mut text = String::new();
-            file.take(MAX_FILE_BYTES).read_to_string(&mut text).context("it must be UTF-8 text")?;
-            Catalog::from_json(&text)
-        };
-        read().with_context(|| format!("cannot read the catalog {}", path.display()))
+        text_file::read(path, MAX_FILE_BYTES)
+            .and_then(|text| Catalog::from_json(&text))
+            .with_context(|| format!("cannot read the catalog {}", path.display()))
     }
 
     pub fn from_json(text: &str) -> Result<Catalog> {
         const NOT_OURS: &str = "it is not what `waltax catalog` writes";
-        let text = text.trim_start_matches('\u{feff}');
         match serde_json::from_str::<Header>(text).context(NOT_OURS)?.format_version {
             Some(FORMAT_VERSION) => serde_json::from_str(text).context(NOT_OURS),
             Some(other) => bail!(

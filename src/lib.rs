@@ -16,6 +16,7 @@ pub mod scan;
 pub mod source;
 #[cfg(feature = "sql")]
 pub mod tables;
+pub mod text_file;
 pub mod tui;
 pub mod units;
 pub mod wal;

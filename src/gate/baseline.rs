@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::read_text;
 use crate::report::comparison::Side;
 use crate::report::server::Server;
 use crate::report::workload::Workload;
 use crate::report::{Coverage, SCHEMA_VERSION};
+use crate::text_file;
 
 const FORMAT_VERSION: u32 = 1;
 /// Room for the report of some hundred thousand relations.
@@ -56,7 +56,7 @@ pub fn load(path: &Path) -> Result<Workload> {
 }
 
 pub fn load_side(path: &Path) -> Result<Side> {
-    let (coverage, workload) = read_text(path, MAX_FILE_BYTES)
+    let (coverage, workload) = text_file::read(path, MAX_FILE_BYTES)
         .and_then(|text| parse(&text))
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(Side { path: path.display().to_string(), coverage, workload })

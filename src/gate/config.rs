@@ -7,7 +7,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use toml::de::{DeTable, DeValue};
 
 use super::budget::{Budgets, Limit, Subject};
-use super::{read_text, unknown};
+use super::unknown;
+use crate::text_file;
 
 pub const DEFAULT_PATH: &str = "waltax.toml";
 const FORMAT_VERSION: u64 = 1;
@@ -55,7 +56,7 @@ pub struct Plan {
 /// One plan for each workload, in the order of their names. A file with none gives one without a name.
 pub fn load(path: &Path) -> Result<Vec<Plan>> {
     let folder = path.parent().unwrap_or(Path::new(""));
-    read_text(path, MAX_FILE_BYTES)
+    text_file::read(path, MAX_FILE_BYTES)
         .and_then(|text| parse(&text, folder))
         .with_context(|| format!("cannot read {}", path.display()))
 }

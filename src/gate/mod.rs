@@ -14,24 +14,7 @@ mod selection;
 mod vacuum;
 pub mod verdict;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
-use anyhow::{Context, Result, ensure};
-
 pub use compare::compare;
-
-use crate::units;
-
-/// The text of a file of at most `limit` bytes, without its byte-order mark.
-pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= limit, "it is larger than {}", units::size_setting(limit));
-    let text = String::from_utf8(bytes).context("it must be UTF-8 text")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
 
 /// Says that `word` is no known `what`, and suggests the nearest that is.
 pub fn unknown<'a>(what: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> String {

@@ -14,15 +14,16 @@ use crate::catalog::Catalog;
 use crate::cli::input::{Input, InputArgs};
 use crate::cli::live::{self, Interrupt};
 use crate::findings;
+use crate::gate::baseline;
 use crate::gate::config::{Plan, Step};
 use crate::gate::ephemeral::Ephemeral;
 use crate::gate::run::Run;
-use crate::gate::{baseline, read_text};
 use crate::pg::{Environment, Given, Prompt, Settings};
 use crate::report::Diagnosis;
 use crate::report::activity::Work::{Delete, HotUpdate, Insert, MovingUpdate, SamePageUpdate};
 use crate::report::workload::Workload;
 use crate::source::live::{Link, Live, Watch, Work};
+use crate::text_file;
 
 const MAX_SQL_BYTES: u64 = 256 << 20;
 
@@ -63,7 +64,7 @@ impl Action {
     fn of(step: &Step) -> Result<Action> {
         Ok(match step {
             Step::SqlFile(path) => Action::Script(
-                read_text(path, MAX_SQL_BYTES)
+                text_file::read(path, MAX_SQL_BYTES)
                     .with_context(|| format!("cannot read {}", path.display()))?,
             ),
             Step::Shell { line, folder } => {
