@@ -80,8 +80,7 @@ impl Top {
         }
         let mut input = live::past(&live, &args, false)?;
         let namer = saved.is_none().then(|| Namer::new(&live)).transpose()?;
-        input.catalog = saved.unwrap_or(input.catalog);
-        input.catalog.ensure_belongs_to(input.wal.layout.system_id)?;
+        input.prefer_names(saved)?;
         Ok((input, Some(Tail::Server { live: Box::new(live), namer })))
     }
 

@@ -14,7 +14,7 @@ pub struct Activity {
     pub record_types: Vec<NamedRow>,
     /// The same bytes by what they did. Work that was not done is left out.
     pub work: BTreeMap<Work, Tally>,
-    /// The transactions that locked rows, first of all here, changed nothing and committed.
+    /// The transactions that locked rows, first of all here, logged no change and committed.
     #[serde(skip_serializing_if = "is_zero")]
     pub lock_only_commits: u64,
     /// The commonest mode of their locks.
@@ -57,7 +57,7 @@ pub enum Work {
     SamePageUpdate,
     /// An update that put the new version on another page.
     MovingUpdate,
-    /// A row lock of a transaction that changed nothing and committed.
+    /// A row lock of a transaction that logged no change and committed.
     IdleLock,
     KeyShareLock,
     /// A lock on a row that another transaction also held.

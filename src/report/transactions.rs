@@ -8,7 +8,7 @@ use super::Distribution;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Transactions {
     pub committed: u64,
-    /// Of the committed, those that took row locks and changed nothing.
+    /// Of the committed, those that took row locks and logged no change.
     pub lock_only: u64,
     /// Below wal_level=logical, WAL seldom tells a rolled-back savepoint from these.
     pub aborted: u64,
