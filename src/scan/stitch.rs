@@ -27,7 +27,8 @@ pub fn scan<C: Collect, F: Fold<C::Part>>(
     } else {
         scan.range.from
     });
-    let end_page = layout.page_start(scan.range.to + (layout.page_size - 1));
+    // Only the page after the window shows whether a record really goes on, or its length is damaged.
+    let end_page = layout.page_start(scan.range.to + (2 * layout.page_size - 1));
     let mut stitcher = Stitcher {
         framer: Framer::new(layout),
         position: first_page,
@@ -41,7 +42,7 @@ pub fn scan<C: Collect, F: Fold<C::Part>>(
         },
     };
     let mut flow = stitcher.read(segments, first_page..end_page);
-    if flow.is_continue() && stitcher.position < end_page {
+    if flow.is_continue() {
         flow = stitcher.framer.search_crossing(&mut stitcher.chain);
     }
     // Only valid WAL further on tells damage inside the window from the end of WAL.

@@ -184,13 +184,16 @@ fn a_last_segment_that_is_not_wal() {
 #[test]
 fn a_damaged_length_on_the_last_written_page() {
     let db = Cluster::builder(newest()).segment_mb(1).start();
+    db.sql("select pg_switch_wal()");
     let wal = db.capture(|| db.sql(&"select pg_current_xact_id();\n".repeat(20)));
-    let (whole, segment) = (wal.stats().total().records, &wal.segments()[0]);
-    let mut bytes = std::fs::read(segment).unwrap();
-    let second = wal.records(&[])[1].lsn.0 as usize % SEGMENT;
-    bytes[second + 1] |= 0x40;
-    std::fs::write(segment, bytes).unwrap();
-    let outcome = waltax(["stats", "--format=json"]).args(wal.args()).run();
-    assert_eq!(outcome.code, Some(3));
-    assert_eq!(outcome.json()["totals"]["records"], whole - 1);
+    let (records, segment) = (wal.records(&[]), &wal.segments()[0]);
+    let sound = std::fs::read(segment).unwrap();
+    for damaged in [&records[1], &records[records.len() - 1]] {
+        let mut bytes = sound.clone();
+        bytes[damaged.lsn.0 as usize % SEGMENT + 1] |= 0x40;
+        std::fs::write(segment, bytes).unwrap();
+        let outcome = waltax(["stats", "--format=json"]).args(wal.args()).run();
+        assert_eq!(outcome.code, Some(3), "{}", damaged.lsn);
+        assert_eq!(outcome.json()["totals"]["records"], records.len() - 1);
+    }
 }
