@@ -15,6 +15,8 @@ pub enum Topic {
     Pglz,
     CompressedToPlain,
     CompressedToFpwOff,
+    /// From a small sample, so only the range has a target.
+    AnalyzeCompression,
     MaxWalSize,
     /// The same, when waltax is not told the setting that was in force.
     MaxWalSizeUntold,
@@ -71,7 +73,7 @@ impl Score {
 
     /// From files, the settings that only change images must have a range of at most 5%.
     pub fn narrow_enough(&self) -> bool {
-        self.through_walinspect || self.topic >= Topic::MaxWalSize || self.width() <= 0.05
+        self.through_walinspect || self.topic >= Topic::AnalyzeCompression || self.width() <= 0.05
     }
 }
 
@@ -90,6 +92,8 @@ struct Question<'a> {
     topic: Topic,
     from: &'a Twin,
     args: Vec<String>,
+    /// The setting that picks one of the scenarios of `analyze`.
+    setting: Option<(&'static str, &'static str)>,
     truth: u64,
 }
 
@@ -118,6 +122,7 @@ fn questions<'a>(trial: &Trial, twins: &'a [Twin]) -> Vec<Question<'a>> {
         topic,
         from: base,
         args: args.split(' ').map(String::from).collect(),
+        setting: None,
         truth,
     };
     let mut questions = Vec::new();
@@ -130,17 +135,28 @@ fn questions<'a>(trial: &Trial, twins: &'a [Twin]) -> Vec<Question<'a>> {
                 let truth = to.wal.stats().total().bytes;
                 let mut args = vec!["whatif".to_owned(), format!("--set={name}={value}")];
                 if let Some(topic) = topic.untold() {
-                    questions.push(Question { topic, from, args: args.clone(), truth });
+                    questions.push(Question {
+                        topic,
+                        from,
+                        args: args.clone(),
+                        setting: None,
+                        truth,
+                    });
                     args.push(format!("--observed={name}={}", from.settings[0].1));
                 }
-                questions.push(Question { topic, from, args, truth });
+                questions.push(Question { topic, from, args, setting: None, truth });
+                if std::ptr::eq(from, base) && matches!(topic, Topic::Lz4 | Topic::Zstd) {
+                    let question = of_base(Topic::AnalyzeCompression, "analyze", truth);
+                    questions.push(Question { setting: Some((name, value)), ..question });
+                }
             }
         }
     }
     if trial.subject == Subject::Images {
         let off = twins[1].wal.stats();
         let without_hints = off.total().bytes - off.get("XLOG/FPI_FOR_HINT").bytes;
-        questions.push(of_base(Topic::AnalyzeFpwOff, "analyze", off.total().bytes));
+        let question = of_base(Topic::AnalyzeFpwOff, "analyze", off.total().bytes);
+        questions.push(Question { setting: Some(("full_page_writes", "off")), ..question });
         questions.push(of_base(Topic::Pushdown, "whatif --strategy=pushdown", without_hints));
     }
     if let Some(writes) = base.page_writes {
@@ -182,7 +198,7 @@ fn limit(trial: &Trial, topic: Topic) -> f64 {
         Topic::MaxWalSize | Topic::MaxWalSizeUntold => 0.05,
         Topic::CheckpointTimeout | Topic::CheckpointTimeoutUntold => 0.10,
         Topic::PageWrites => 0.40,
-        Topic::PageWritesMidCycle => f64::INFINITY,
+        Topic::AnalyzeCompression | Topic::PageWritesMidCycle => f64::INFINITY,
     }
 }
 
@@ -194,13 +210,13 @@ fn ask(trial: &Trial, question: &Question, server: Option<&Cluster>) -> Score {
         command = command.on(db);
     }
     let report = command.args(&source).json();
-    let scenarios = report["scenarios"].as_array().unwrap();
+    let is_asked = |scenario: &&Value| {
+        question.setting.is_none_or(|(name, value)| scenario["settings"][name] == value)
+    };
+    let scenario = report["scenarios"].as_array().unwrap().iter().find(is_asked).unwrap();
     let (figure, field) = match question.topic {
-        Topic::AnalyzeFpwOff => {
-            (scenarios.iter().find(|s| s["name"] == "fpw_off").unwrap(), "bytes")
-        }
-        Topic::PageWrites | Topic::PageWritesMidCycle => (&scenarios[0]["page_writes"], "estimate"),
-        _ => (&scenarios[0], "bytes"),
+        Topic::PageWrites | Topic::PageWritesMidCycle => (&scenario["page_writes"], "estimate"),
+        _ => (scenario, "bytes"),
     };
     let number =
         |value: &Value| value.as_u64().unwrap_or_else(|| panic!("a field is missing in {figure}"));

@@ -9,16 +9,19 @@ use crate::score::{Score, Topic};
 pub fn all(scores: &[Score]) -> [(&'static str, String); 3] {
     let (inspected, read): (Vec<_>, Vec<_>) =
         scores.iter().partition(|score| score.through_walinspect);
-    let (judged, judged_inspected) = (with_targets(&read), with_targets(&inspected));
+    let has_error = |score: &Score| score.topic != Topic::PageWritesMidCycle;
     [
-        ("files", from_files(&judged) + &range_summary(&read)),
-        ("walinspect", through_walinspect(&judged_inspected) + &range_summary(&inspected)),
-        ("trials", by_trial(&judged)),
+        ("files", from_files(&only(&read, has_error)) + &range_summary(&read)),
+        (
+            "walinspect",
+            through_walinspect(&only(&inspected, has_error)) + &range_summary(&inspected),
+        ),
+        ("trials", by_trial(&only(&read, |score| score.limit.is_finite()))),
     ]
 }
 
-fn with_targets<'a>(scores: &[&'a Score]) -> Vec<&'a Score> {
-    scores.iter().copied().filter(|score| score.limit.is_finite()).collect()
+fn only<'a>(scores: &[&'a Score], keep: impl Fn(&Score) -> bool) -> Vec<&'a Score> {
+    scores.iter().copied().filter(|score| keep(score)).collect()
 }
 
 fn from_files(scores: &[&Score]) -> String {
@@ -32,12 +35,12 @@ fn from_files(scores: &[&Score]) -> String {
         "Widest range",
     ];
     let rows = group(scores, |score| score.topic).into_iter().map(|(topic, scores)| {
-        let target = scores.iter().map(|score| score.limit).fold(f64::MAX, f64::min);
-        let mut row = vec![
-            label(topic).into(),
-            format!("{:.0}%", 100.0 * target),
-            share(&scores, Score::on_target),
-        ];
+        let target = scores.iter().map(|score| score.limit).fold(f64::INFINITY, f64::min);
+        let mut row = vec![label(topic).to_owned()];
+        row.extend(match target.is_finite() {
+            true => [format!("{:.0}%", 100.0 * target), share(&scores, Score::on_target)],
+            false => ["none".to_owned(), String::new()],
+        });
         row.extend(errors_and_ranges(&scores));
         row
     });
@@ -127,6 +130,7 @@ fn label(topic: Topic) -> &'static str {
         Topic::Pglz => "wal_compression=pglz",
         Topic::CompressedToPlain => "compressed WAL to uncompressed",
         Topic::CompressedToFpwOff => "compressed WAL to full_page_writes=off",
+        Topic::AnalyzeCompression => "lz4 and zstd in `analyze`, from its small sample",
         Topic::MaxWalSize => "max_wal_size, with `--observed`",
         Topic::MaxWalSizeUntold => "max_wal_size",
         Topic::CheckpointTimeout => "checkpoint_timeout, with `--observed`",

@@ -58,6 +58,8 @@ pub const WORKLOADS: &[Workload] = &[
     script!("partitioned-upserts", 800),
     script!("bulk-churn", 2),
     script!("spgist-brin", 800),
+    script!("tenants", 1500),
+    script!("freezing", 2),
 ];
 
 impl Workload {

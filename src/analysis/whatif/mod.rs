@@ -6,6 +6,7 @@
 
 mod budget;
 mod checkpointer;
+mod compression;
 mod curve;
 mod doublewrite;
 mod images;

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::checkpointer::{Checkpointer, Moment, Triggers};
-use super::images::{IMAGE_HEADER_LEN, Pricing};
+use super::compression::IMAGE_HEADER_LEN;
+use super::images::Pricing;
 use crate::analysis::ledger::Mark;
 use crate::analysis::{Slot, Summary};
 use crate::report::ratio;
