@@ -1,7 +1,10 @@
 //! The WAL that the benchmark reads, written once and then kept.
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
+
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 
 use crate::support::{Cluster, Wal, tools_dir};
 use crate::synthetic::Shape;
@@ -103,8 +106,17 @@ impl Corpus {
         Self { name, writer: Writer::Synthetic(shape) }
     }
 
-    /// Its segments, read once so that they are in the page cache.
+    /// Its segments, read afresh into the page cache.
     pub fn wal(&self) -> Wal {
+        self.cached(PosixFadviseAdvice::POSIX_FADV_SEQUENTIAL)
+    }
+
+    /// Without read-ahead Linux caches a file in pieces of 4 kB, which are slower to copy from.
+    pub fn wal_in_single_pages(&self) -> Wal {
+        self.cached(PosixFadviseAdvice::POSIX_FADV_RANDOM)
+    }
+
+    fn cached(&self, manner: PosixFadviseAdvice) -> Wal {
         let dir = tools_dir().join("corpora").join(self.name);
         if !dir.exists() {
             eprintln!("writing {}", dir.display());
@@ -114,7 +126,12 @@ impl Corpus {
         }
         let wal = Wal::at(18, dir);
         for segment in wal.segments() {
-            std::io::copy(&mut File::open(segment).unwrap(), &mut std::io::sink()).unwrap();
+            let mut file = File::open(segment).unwrap();
+            file.sync_all().unwrap();
+            for advice in [PosixFadviseAdvice::POSIX_FADV_DONTNEED, manner] {
+                posix_fadvise(&file, 0, 0, advice).unwrap();
+            }
+            file.read_to_end(&mut Vec::new()).unwrap();
         }
         wal
     }

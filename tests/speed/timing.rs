@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
-const RUNS: usize = 7;
+const RUNS: usize = 11;
 /// No further run starts after this long, so a slow command runs fewer times.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -18,14 +18,22 @@ pub struct Timing {
 
 /// The median time and the highest memory of a command that must succeed. Its output is discarded.
 pub fn time(command: &Command) -> Timing {
+    time_in_turns([command])[0]
+}
+
+/// Taking turns, the commands share the moods of a busy host.
+pub fn time_in_turns<const N: usize>(commands: [&Command; N]) -> [Timing; N] {
     let started = Instant::now();
-    let mut runs = Vec::new();
-    while runs.is_empty() || (runs.len() < RUNS && started.elapsed() < PATIENCE) {
-        runs.push(time_once(command));
+    let mut rounds = Vec::new();
+    while rounds.is_empty() || (rounds.len() < RUNS && started.elapsed() < PATIENCE * N as u32) {
+        rounds.push(commands.map(time_once));
     }
-    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    let peak_mb = runs.iter().map(|run| run.peak_mb).fold(0.0, f64::max);
-    Timing { seconds: runs[(runs.len() - 1) / 2].seconds, peak_mb }
+    std::array::from_fn(|index| {
+        let mut runs: Vec<_> = rounds.iter().map(|round| round[index]).collect();
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let peak_mb = runs.iter().map(|run| run.peak_mb).fold(0.0, f64::max);
+        Timing { seconds: runs[(runs.len() - 1) / 2].seconds, peak_mb }
+    })
 }
 
 /// GNU time supplies the memory, which the standard library does not report.

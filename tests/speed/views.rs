@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::corpora::{self, COMMITS, DENSE, IMAGES};
-use crate::files::{threads_row, time_view};
+use crate::files::{command, threads_row};
 use crate::row::Row;
 use crate::support::{Wal, waltax};
 use crate::timing::{Timing, pipeline, time};
@@ -12,9 +12,7 @@ use crate::timing::{Timing, pipeline, time};
 pub fn records() -> Vec<Row> {
     let row = |corpus: &corpora::Corpus| {
         let wal = corpus.wal();
-        threads_row("records", corpus, &wal)
-            .beside("`pg_waldump`", time(&wal.waldump()))
-            .faster(3.0)
+        threads_row("records", corpus.name, &wal, ("`pg_waldump`", &wal.waldump())).faster(3.0)
     };
     corpora::MAIN.iter().map(row).collect()
 }
@@ -22,9 +20,9 @@ pub fn records() -> Vec<Row> {
 pub fn models() -> Vec<Row> {
     let rows = |corpus: &corpora::Corpus| {
         let wal = corpus.wal();
-        let analyze = time_view("analyze --jobs 2", &wal);
+        let analyze = command("analyze --jobs 2", &wal);
         ["whatif", "replay"]
-            .map(|view| threads_row(view, corpus, &wal).beside("`analyze`", analyze).at_most(3.0))
+            .map(|view| threads_row(view, corpus.name, &wal, ("`analyze`", &analyze)).at_most(3.0))
     };
     corpora::MAIN.iter().flat_map(rows).collect()
 }
@@ -98,10 +96,11 @@ pub fn tables() -> Vec<Row> {
                        END { for (rel in bytes) print rel, bytes[rel] }'"#,
         [dump.get_program()].into_iter().chain(dump.get_args()),
     );
+    let dump_time = time(&dump);
     let transactions = "export WAL --table transactions -o DIR/transactions.parquet";
     vec![
         on_dense("export WAL --table records -o DIR/records.parquet")
-            .beside("`pg_waldump`", time(&dump))
+            .beside("`pg_waldump`", dump_time)
             .faster(1.0)
             .under_mb(512.0),
         on_dense("sql 'select locator, sum(bytes) from records group by locator' WAL")
@@ -110,7 +109,9 @@ pub fn tables() -> Vec<Row> {
             .under_mb(1024.0),
         on_dense("sql 'select relation, cause, sum(fpi_bytes) from blocks group by 1, 2' WAL"),
         on_dense("export WAL --table blocks -o DIR/blocks.parquet"),
-        on_dense("export WAL --table records -o DIR/records.csv"),
+        on_dense("export WAL --table records -o DIR/records.csv").beside("`pg_waldump`", dump_time),
+        on_dense("export WAL --table records -o DIR/records.jsonl")
+            .beside("`pg_waldump`", dump_time),
         line_row(transactions, COMMITS.name, &commits, scratch.path()).0,
     ]
 }
