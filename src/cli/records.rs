@@ -6,16 +6,16 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+use super::Status;
 use super::input::{Input, InputArgs};
 use super::output::{self, Format, OutputArgs};
-use super::{Status, warn};
 use crate::catalog::Catalog;
-use crate::render::pages::coverage::remarks;
 use crate::render::records::{Lines, TEXT_HEADER};
-use crate::render::text::printable;
 use crate::report::{Coverage, SCHEMA_VERSION};
 use crate::scan::{Collect, Fold};
 use crate::wal::{Block, Fork, Kind, Locator, Record, Rmgr, Version, Xid};
+
+const FORMATS: &[Format] = &[Format::Text, Format::Jsonl, Format::Json];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,6 +26,8 @@ Examples:
 /// One row for each record, with pg_waldump's filters
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("format", |arg| arg.value_parser(output::listing(FORMATS))))]
+#[command(mut_arg("charts", |arg| arg.hide(true)))]
 pub struct Records {
     /// Only these resource managers, such as Heap,Btree
     #[arg(long, short, value_name = "NAME", value_delimiter = ',', value_parser = parse_rmgr)]
@@ -73,7 +75,7 @@ fn parse_rmgr(name: &str) -> Result<Rmgr, String> {
 
 impl Records {
     pub fn run(self) -> Result<Status> {
-        let format = self.output.format(&[Format::Text, Format::Jsonl, Format::Json])?;
+        let format = self.output.format(FORMATS)?;
         let input = self.input.open(false)?;
         let version = input.wal.layout.version;
         let selection = Selection {
@@ -96,9 +98,7 @@ impl Records {
                 failure: None,
             };
             let coverage = print(&input, &selection, &mut printer)?;
-            remarks(&coverage).for_each(|remark| warn(&printable(&remark)));
-            output::warn_of_problems(&coverage);
-            status = Status::from(&coverage);
+            status = output::conclude_rows(&coverage);
             Ok(printer.finish(&coverage)?)
         })?;
         Ok(status)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Cluster, Run, isolated, waltax};
+use crate::support::{Cluster, Run, isolated, newest, waltax};
 
 const README: &str = include_str!("../../README.md");
 
@@ -37,7 +37,7 @@ fn the_readme_shows_real_output() {
 
 #[test]
 fn the_readmes_commands_work() {
-    let db = Cluster::builder(18).segment_mb(1).start();
+    let db = Cluster::builder(newest()).segment_mb(1).start();
     db.sql("create database shop");
     db.sql_in(
         "shop",

@@ -50,7 +50,9 @@ pub fn report(
     by: &[Dimension],
     bucket_seconds: Option<i64>,
 ) -> anyhow::Result<Stats> {
-    let (sums, coverage) = sums::read(scan, by, bucket_seconds)?;
+    let (sums, mut coverage) = sums::read(scan, by, bucket_seconds)?;
+    let files = sums.iter().filter_map(|(key, _)| Some(key.block?.0));
+    coverage.notes.extend(catalog.explain_unnamed(files));
     let namer = Namer::new(catalog, scan.wal.layout.version, &sums);
     let mut merged = BTreeMap::<Vec<Value>, Totals>::new();
     for (key, totals) in sums {

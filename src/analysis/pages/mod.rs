@@ -146,8 +146,10 @@ impl Pages {
     }
 
     pub fn fold(&mut self, digest: &Digest, roles: &[Role]) {
-        // Where there are images, pages are being touched for the first time in a long while.
-        if self.count > CACHED_PAGES || roles.iter().any(|role| role.imaged) {
+        // An image shows that its page is touched for the first time in a long while.
+        let images = digest.slots.iter().filter(|(_, totals)| totals.images.is_some());
+        let images: u64 = images.map(|(_, totals)| totals.references).sum();
+        if self.count > CACHED_PAGES || images > digest.events().len() as u64 / 64 {
             self.warm_up(digest.events(), roles);
         }
         for (mut events, note) in digest.runs() {

@@ -4,7 +4,7 @@ use serde_json::Value;
 use waltax::wal::Lsn;
 
 use super::{newest, number, oldest_and_newest, report, row, rows, small_cluster};
-use crate::support::{Cluster, Counts, MAJORS, Wal, installed, word_after};
+use crate::support::{Cluster, Counts, Wal, installed, word_after};
 
 const TABLE: &str = "create table t (id int, n int) with (fillfactor = 50);
                      insert into t select generate_series(1, 3000), 0;";
@@ -120,7 +120,7 @@ fn consistency_checking_images_are_those_that_replay_does_not_apply() {
 /// Before 17 nothing marks a redo point until its checkpoint ends, so work goes on in between.
 #[test]
 fn each_checkpoint_cycle_runs_from_redo_point_to_redo_point() {
-    for major in installed(MAJORS).into_iter().filter(|major| [13, 16, 18].contains(major)) {
+    for major in installed([13, 16, 18]) {
         let db = small_cluster(major);
         db.pgbench("-i -q -s 1");
         db.sql("checkpoint");

@@ -10,15 +10,11 @@ mod views;
 
 use serde_json::Value;
 
-use crate::support::{Cluster, MAJORS, Wal, installed, waltax};
+use crate::support::{Cluster, MAJORS, Wal, installed, newest, waltax};
 
 /// The JSON of a view, given as the start of a command line such as `stats --by type`.
 fn report(view: &str, wal: &Wal) -> Value {
     waltax(view.split(' ')).args(wal.args()).json()
-}
-
-fn newest() -> u32 {
-    *installed(MAJORS).last().unwrap()
 }
 
 /// Both ends of the range of versions, which differ the most.
