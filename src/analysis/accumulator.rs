@@ -14,6 +14,7 @@ use super::transactions::Tally;
 use super::{Options, Slot, Summary};
 use crate::report::Coverage;
 use crate::scan::{Fold, Scan};
+use crate::source::Images;
 use crate::units;
 use crate::wal::image::Cause;
 use crate::wal::rmgr::heap::RowOp;
@@ -60,7 +61,14 @@ impl Accumulator {
     }
 
     pub fn read(&mut self, scan: &Scan<'_>) -> anyhow::Result<Coverage> {
-        scan.run(&self.options.sampling.clone(), self)
+        let sampling = self.options.sampling.clone();
+        let images = match scan.images {
+            Images::None if !sampling.methods.is_empty() => {
+                Images::Sample(sampling.recompress_one_in)
+            }
+            asked => asked,
+        };
+        Scan { images, ..*scan }.run(&sampling, self)
     }
 
     /// `coverage` is that of all that was read.

@@ -9,7 +9,7 @@ use crate::wal::rmgr::heap::{self, Row};
 use crate::wal::rmgr::storage::{self, FileChange};
 use crate::wal::rmgr::xlog::{self, Control};
 use crate::wal::rmgr::{self, xact};
-use crate::wal::{Block, Compression, Kind, Locator, Lsn, Record, Rmgr, Timestamp, Xid};
+use crate::wal::{Block, Compression, Kind, Locator, Lsn, Record, Rmgr, Timestamp, Xid, sample};
 
 /// One block reference, or one record that has none.
 #[derive(Debug, Clone, Copy)]
@@ -131,13 +131,6 @@ pub struct Sampling {
     pub methods: Vec<Compression>,
 }
 
-/// A fixed mixing function, so that a sample is the same on every run and platform.
-#[inline]
-pub fn scramble(value: u64) -> u64 {
-    let mixed = (value ^ value >> 31).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    (mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9)
-}
-
 impl Collect for Sampling {
     type Part = Digest;
 
@@ -213,7 +206,7 @@ impl Sampling {
         block: &Block,
     ) -> u32 {
         let Some(image) = block.image else { return 0 };
-        let draw = scramble(record.lsn.0 + u64::from(block.id)) >> 32;
+        let is_drawn = |one_in| sample::holds_image(one_in, record.lsn, block);
         let mut returning = match Cause::of(record, block) {
             Some(Cause::FirstTouch) => {
                 displaced(record, block, Page::uncompressed(record, block).as_ref())
@@ -222,7 +215,7 @@ impl Sampling {
         };
         if !returning.is_exact()
             && image.compression != Compression::Off
-            && draw.is_multiple_of(self.unpack_one_in)
+            && is_drawn(self.unpack_one_in)
             && let Some(page) = codec.load(record, block)
         {
             returning = displaced(record, block, Some(&page));
@@ -239,7 +232,7 @@ impl Sampling {
         let mut methods =
             self.methods.iter().filter(|&&method| method != image.compression).peekable();
         if methods.peek().is_some()
-            && draw.is_multiple_of(self.recompress_one_in)
+            && is_drawn(self.recompress_one_in)
             && codec.load(record, block).is_some()
         {
             methods.for_each(|&method| {

@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use crate::scan::Scan;
+use crate::source::Images;
 use crate::wal::image::Cause;
 use crate::wal::rmgr::xlog::{self, Control};
 use crate::wal::{Block, Lsn, Record};
@@ -17,7 +18,7 @@ pub struct Landmarks {
 impl Landmarks {
     pub fn find(scan: &Scan<'_>) -> anyhow::Result<Landmarks> {
         let mut found = Landmarks::default();
-        Scan { only: None, with_images: false, ..*scan }.each(
+        Scan { only: None, images: Images::None, ..*scan }.each(
             |record| xlog::parse(record).map(|control| (record.lsn, control)),
             |(lsn, control)| {
                 found.add(lsn, control);

@@ -146,6 +146,8 @@ impl SlotKey {
         const FREEZE: u32 = 1;
         match (self.kind().rmgr(), self.kind().opcode(), version.major()) {
             (Rmgr::HEAP2, 0x30, 16) => Some(true),
+            // pg_walinspect does not tell which lists a record has, so any of VACUUM's may.
+            (Rmgr::HEAP2, 0x20, 17..) if self.field(VARIANT) == 0 => Some(true),
             (Rmgr::HEAP2, 0x10..=0x30, 17..) if self.field(VARIANT) & FREEZE != 0 => {
                 Some(self.field(VARIANT) == FREEZE)
             }

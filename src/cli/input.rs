@@ -21,7 +21,7 @@ use crate::report::server::Server;
 use crate::report::{Coverage, Problem};
 use crate::scan::{Point, Scan, Window};
 use crate::source::live::Names;
-use crate::source::{Content, Wal, archive};
+use crate::source::{Content, Images, Wal, archive};
 use crate::wal::{Lsn, LsnRange, Xid, rmgr};
 
 /// The fold is one thread's work, so more workers than this only wait for it.
@@ -155,7 +155,7 @@ impl Input {
         Scan {
             range: self.range,
             only: self.only.as_ref(),
-            with_images: self.with_images,
+            images: if self.with_images { Images::All } else { Images::None },
             jobs: self.jobs,
             ..Scan::new(&self.wal)
         }

@@ -17,7 +17,7 @@ use std::ops::ControlFlow;
 use foldhash::HashSet;
 
 use crate::report::Coverage;
-use crate::source::{Content, Wal};
+use crate::source::{Content, Images, Wal};
 use crate::wal::rmgr::xact;
 use crate::wal::{Lsn, LsnRange, Record, Xid};
 use extent::Extent;
@@ -48,8 +48,7 @@ pub struct Scan<'a> {
     pub range: LsnRange,
     /// Count only these transactions and subtransactions; the rest is summed apart.
     pub only: Option<&'a HashSet<Xid>>,
-    /// Ask for the contents of images even where they cost extra to fetch.
-    pub with_images: bool,
+    pub images: Images,
     pub jobs: usize,
     /// How much a worker reads at a time. It is rounded up to whole pages.
     pub chunk_len: u64,
@@ -66,7 +65,7 @@ impl<'a> Scan<'a> {
             wal,
             range: LsnRange::ALL,
             only: None,
-            with_images: false,
+            images: Images::None,
             jobs: 1,
             chunk_len,
             progress: None,

@@ -20,7 +20,7 @@ pub fn scan<C: Collect>(
         from: if scan.range.from == Lsn(0) { scan.available().from } else { scan.range.from },
         to: scan.available().to.min(scan.range.to),
     };
-    source.read(range, scan.with_images, &mut |row| match row {
+    source.read(range, scan.images, &mut |row| match row {
         Row::Record(record) => {
             scan.offer(collector, &mut batch, &Record { end: own_end(scan, record), ..*record })?;
             if record.end < flush_at {

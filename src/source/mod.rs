@@ -54,17 +54,25 @@ pub enum Row<'a> {
     Problem(Problem),
 }
 
+/// The images whose contents are wanted even where they cost extra to fetch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Images {
+    None,
+    /// Those of [`crate::wal::sample`], at one in this many.
+    Sample(u64),
+    All,
+}
+
 /// A source of decoded records.
 pub trait Rows: Send + Sync {
     /// The WAL that it can give.
     fn extent(&self) -> LsnRange;
 
-    /// Hands the records of `range` to `sink` in LSN order, with their page images if
-    /// `with_images` is set and the source has them.
+    /// Hands the records of `range` to `sink` in LSN order, with those of `images` that it has.
     fn read(
         &self,
         range: LsnRange,
-        with_images: bool,
+        images: Images,
         sink: &mut dyn FnMut(Row<'_>) -> ControlFlow<()>,
     ) -> anyhow::Result<()>;
 }

@@ -11,6 +11,7 @@ mod kind;
 mod layout;
 mod record;
 pub mod rmgr;
+pub mod sample;
 mod version;
 
 pub use ids::{Fork, Locator, Lsn, LsnRange, ParseIdError, Timestamp, Xid, follows};

@@ -10,10 +10,11 @@ use std::hint::black_box;
 
 use foldhash::HashMap;
 
-use super::digest::{Digest, Event, Note, scramble};
+use super::digest::{Digest, Event, Note};
 use super::slot::SlotKey;
 use crate::wal::rmgr::storage::{FileChange, Truncation};
 use crate::wal::rmgr::xlog::Control;
+use crate::wal::sample::scramble;
 use crate::wal::{Fork, Locator, Lsn, Xid};
 use chains::{Chain, Chains, Depths, Hints, Touch};
 pub use role::Role;

@@ -4,7 +4,7 @@
 //! cache line a lookup, where a general hash map takes two. A collision tries the other place
 //! on that line, and then goes on by double hashing.
 
-use crate::analysis::digest::scramble;
+use crate::wal::sample::scramble;
 
 /// PostgreSQL's InvalidBlockNumber, which no page has.
 const FREE: u32 = u32::MAX;

@@ -3,8 +3,9 @@
 //! A touch takes an image if a redo point lies between it and the page's touch before. The longer
 //! that gap, the likelier that is, so a touch is kept with a probability in proportion to its gap.
 
-use crate::analysis::digest::{Event, scramble};
+use crate::analysis::digest::Event;
 use crate::wal::Lsn;
+use crate::wal::sample::scramble;
 
 /// Longer gaps than this are all as likely to be kept.
 const MAX_GAP: u64 = 1 << 26;

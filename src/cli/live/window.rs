@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::cli::input::{Input, InputArgs};
 use crate::scan::{Point, Scan, Window, own_transactions};
+use crate::source::Images;
 use crate::source::live::{Live, Names, Search, Sighting, Watch, Work, unflushed_note};
 use crate::units;
 use crate::wal::{LONG_HEADER_LEN, Layout, Lsn, LsnRange};
@@ -106,7 +107,7 @@ pub fn watch(live: &Live, watch: Watch<'_>, args: &InputArgs) -> Result<Input> {
     name_files(&mut input, &mut watched.names, search)?;
     match (watch.work, watched.own_xids) {
         (Work::Sql { .. }, Some(xids)) => {
-            let own = own_transactions(&Scan { with_images: false, ..input.scan() }, &xids)?;
+            let own = own_transactions(&Scan { images: Images::None, ..input.scan() }, &xids)?;
             input.may_lack_savepoints = own.as_ref().is_some_and(|own| own.may_lack_savepoints);
             input.only = own.map(|own| own.xids);
         }
@@ -118,7 +119,7 @@ pub fn watch(live: &Live, watch: Watch<'_>, args: &InputArgs) -> Result<Input> {
 
 fn name_files(input: &mut Input, names: &mut Names, search: Option<Search>) -> Result<()> {
     if let Some(mut search) = search {
-        Scan { with_images: false, ..input.scan() }
+        Scan { images: Images::None, ..input.scan() }
             .each(Sighting::of, |sighting| search.take(sighting))?;
         names.learn(&search.clues);
     }

@@ -7,7 +7,7 @@ use waltax::analysis::whatif::Context;
 use waltax::analysis::{Options, Summary, diagnosis};
 use waltax::catalog::Catalog;
 use waltax::scan::Scan;
-use waltax::source::{Content, Row, Rows, Wal};
+use waltax::source::{Content, Images, Row, Rows, Wal};
 use waltax::wal::decode::Decoder;
 use waltax::wal::{Kind, Layout, Lsn, LsnRange, Version};
 
@@ -53,7 +53,7 @@ impl Rows for Records {
     fn read(
         &self,
         _range: LsnRange,
-        _with_images: bool,
+        _images: Images,
         sink: &mut dyn FnMut(Row<'_>) -> ControlFlow<()>,
     ) -> anyhow::Result<()> {
         let (mut decoder, mut at): (_, Lsn) = (Decoder::new(self.0), START);

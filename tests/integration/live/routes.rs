@@ -46,6 +46,30 @@ fn both_routes_count_as_pg_waldump_and_the_offline_reader_do() {
 }
 
 #[test]
+fn a_sample_of_images_predicts_compression_as_the_files_do() {
+    for major in installed([16, 18]) {
+        let db = server(major);
+        db.sql("insert into t select i, md5(i::text) from generate_series(1, 60000) i; checkpoint");
+        let wal = db.capture(|| db.sql("delete from t where id % 40 = 0"));
+        let lz4 = |report: serde_json::Value| {
+            let scenarios = report["scenarios"].as_array().unwrap();
+            let found = scenarios.iter().find(|it| it["settings"]["wal_compression"] == "lz4");
+            ["bytes", "low", "high"].map(|field| found.unwrap()[field].as_f64().unwrap())
+        };
+        let [exact, ..] =
+            lz4(waltax(["whatif", "--set=wal_compression=lz4"]).args(wal.args()).json());
+        let past = via("walinspect", "analyze", &db).args(between(wal.range.as_ref().unwrap()));
+        let [_, low, high] = lz4(past.json());
+        assert!(low < exact && exact < high && high < 1.1 * low, "{major}: {low} {exact} {high}");
+
+        db.sql("checkpoint");
+        let delete = ["-c", "delete from t where id % 40 = 1"];
+        let [_, low, high] = lz4(via("walinspect", "analyze", &db).args(delete).json());
+        assert!(high < 1.1 * low, "{major}, watched: {low} {high}");
+    }
+}
+
+#[test]
 fn thirteen_and_fourteen_are_read_through_files() {
     for major in installed([13, 14]) {
         let db = Cluster::builder(major).segment_mb(1).start();

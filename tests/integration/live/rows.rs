@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use waltax::pg::{Environment, Given, Prompt, Settings};
 use waltax::scan::Scan;
+use waltax::source::Images;
 use waltax::source::live::{Link, Live, Via};
 use waltax::wal::image::Codec;
 use waltax::wal::rmgr::{heap, storage, xact, xlog};
@@ -61,7 +62,7 @@ fn facts(record: &Record<'_>) -> String {
 fn read<T: Send>(
     live: &Live,
     range: LsnRange,
-    with_images: bool,
+    images: Images,
     pick: impl Fn(&Record<'_>) -> Option<T> + Sync,
 ) -> Vec<T> {
     let (wal, mut found) = (live.wal(range), Vec::new());
@@ -69,7 +70,7 @@ fn read<T: Send>(
         found.push(item);
         ControlFlow::Continue(())
     };
-    let coverage = Scan { range, with_images, ..Scan::new(&wal) }.each(pick, keep).unwrap();
+    let coverage = Scan { range, images, ..Scan::new(&wal) }.each(pick, keep).unwrap();
     assert_eq!(coverage.problems, []);
     found
 }
@@ -93,8 +94,8 @@ fn rebuilt_records_say_what_raw_ones_do() {
         db.sql("select pg_switch_wal()");
 
         let [files, inspected] = [Via::Files, Via::Walinspect].map(|via| open(&db, via));
-        let [raw, rebuilt] =
-            [&files, &inspected].map(|live| read(live, range, false, |record| Some(facts(record))));
+        let [raw, rebuilt] = [&files, &inspected]
+            .map(|live| read(live, range, Images::None, |record| Some(facts(record))));
         assert!(raw.len() > 1000);
         assert_eq!(raw.len(), rebuilt.len(), "{major}");
         let mut differences: Vec<_> =
@@ -119,17 +120,20 @@ fn images_come_back_whole_from_16_on_and_in_bounded_pieces() {
         let range = LsnRange { from, to: db.lsn() };
         db.sql("select pg_switch_wal()");
 
-        let pages = |via, with_images| {
-            read(&open(&db, via), range, with_images, |record| {
+        let pages = |via, images| {
+            read(&open(&db, via), range, images, |record| {
                 let block = record.blocks.iter().find(|block| block.image.is_some())?;
                 Some(Codec::default().load(record, block).map(|page| page.parts().concat()))
             })
         };
-        let raw = pages(Via::Files, false);
+        let raw = pages(Via::Files, Images::None);
         assert!(raw.len() >= 9000 && raw.iter().all(Option::is_some));
         let absent = vec![None; raw.len()];
-        assert!(pages(Via::Walinspect, false) == absent, "{major}");
-        assert!(pages(Via::Walinspect, true) == if major >= 16 { raw } else { absent }, "{major}");
+        assert!(pages(Via::Walinspect, Images::None) == absent, "{major}");
+        assert!(
+            pages(Via::Walinspect, Images::All) == if major >= 16 { raw } else { absent },
+            "{major}"
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use waltax::analysis::{Options, Summary};
 use waltax::scan::Scan;
-use waltax::source::{Content, Row, Rows, Wal};
+use waltax::source::{Content, Images, Row, Rows, Wal};
 use waltax::wal::{
     Block, Compression, Fork, Image, ImageContent, Kind, Layout, Locator, Lsn, LsnRange, Record,
     Rmgr, Version,
@@ -76,7 +76,7 @@ impl Rows for Script {
     fn read(
         &self,
         _: LsnRange,
-        _: bool,
+        _: Images,
         sink: &mut dyn FnMut(Row<'_>) -> ControlFlow<()>,
     ) -> anyhow::Result<()> {
         let _ = (0..).zip(&self.1).try_for_each(|(index, step)| {

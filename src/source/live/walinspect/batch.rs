@@ -10,7 +10,7 @@ use crate::pg::{self, lsn_at, query, text_at, xid_at};
 use crate::source::Row;
 use crate::source::live::Link;
 use crate::wal::{
-    BLOCK_SIZE, Block, ImageContent, Kind, Lsn, LsnRange, Record, Rmgr, Version, Xid,
+    BLOCK_SIZE, Block, ImageContent, Kind, Lsn, LsnRange, Record, Rmgr, Version, Xid, sample,
 };
 
 /// The columns of queries/walinspect_records.sql.
@@ -150,7 +150,7 @@ impl Batch {
     }
 
     /// Takes a row of queries/walinspect_blocks.sql.
-    fn add_block_contents(&mut self, row: &pg::Row) -> Result<()> {
+    pub fn add_block_contents(&mut self, row: &pg::Row) -> Result<()> {
         let (lsn, id): (Lsn, i16) = (lsn_at(row, 0)?, row.try_get(1)?);
         let head = self
             .heads
@@ -173,6 +173,22 @@ impl Batch {
         Ok(())
     }
 
+    /// The records in `range` that have an image of the sample, and lack its contents.
+    pub fn sampled(&self, range: LsnRange, one_in: u64) -> Vec<LsnRange> {
+        let is_wanted = |head: &&Head| {
+            self.blocks[widen(&head.blocks)].iter().any(|block| {
+                block.image.is_some_and(|image| image.content == ImageContent::Absent)
+                    && sample::holds_image(one_in, head.lsn, block)
+            })
+        };
+        let wanted = self.inside(range).filter(is_wanted);
+        wanted.map(|head| LsnRange { from: head.lsn, to: head.end }).collect()
+    }
+
+    fn inside(&self, range: LsnRange) -> impl Iterator<Item = &Head> {
+        self.heads.iter().filter(move |head| (range.from..range.to).contains(&head.lsn))
+    }
+
     pub fn end(&self) -> Option<Lsn> {
         self.heads.last().map(|head| head.end)
     }
@@ -190,9 +206,7 @@ impl Batch {
         range: LsnRange,
         sink: &mut dyn FnMut(Row<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let mut inside =
-            self.heads.iter().filter(|head| (range.from..range.to).contains(&head.lsn));
-        inside.try_for_each(|head| {
+        self.inside(range).try_for_each(|head| {
             sink(Row::Record(&Record {
                 version: self.version,
                 lsn: head.lsn,

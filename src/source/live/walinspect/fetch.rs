@@ -25,6 +25,7 @@ pub struct Queries {
     records: String,
     record: String,
     blocks: Option<String>,
+    sample: Option<String>,
 }
 
 impl Queries {
@@ -34,7 +35,22 @@ impl Queries {
             records: in_schema(query!("walinspect_records")),
             record: in_schema(query!("walinspect_record")),
             blocks: reads_images.then(|| in_schema(query!("walinspect_blocks"))),
+            sample: reads_images.then(|| in_schema(query!("walinspect_sample"))),
         }
+    }
+
+    /// The blocks of single records. There are none if the server has recycled them since, which
+    /// only widens an estimate's range.
+    pub fn blocks_of(&self, link: &Link, records: &[LsnRange]) -> Vec<Row> {
+        let Some(sql) = self.sample.as_ref().filter(|_| !records.is_empty()) else {
+            return Vec::new();
+        };
+        let array = |end: fn(&LsnRange) -> Lsn| {
+            let lsns = records.iter().take(IMAGES_PER_QUERY).map(|record| end(record).to_string());
+            format!("{{{}}}", lsns.collect::<Vec<_>>().join(","))
+        };
+        let (starts, ends) = (array(|record| record.from), array(|record| record.to));
+        link.query(sql, &[Param::Text(&starts), Param::Text(&ends)]).unwrap_or_default()
     }
 
     pub fn has_segment(&self, link: &Link, start: Lsn) -> Result<bool> {

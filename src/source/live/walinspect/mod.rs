@@ -18,7 +18,8 @@ use anyhow::{Result, ensure};
 use self::batch::{Batch, Kinds};
 use self::fetch::{Cursor, Fetched, Queries};
 use super::Link;
-use crate::source::{Row, Rows, lock};
+use crate::pg;
+use crate::source::{Images, Row, Rows, lock};
 use crate::wal::{Lsn, LsnRange};
 
 /// The memory for records that are copied while a window is watched. Images get the first half.
@@ -70,12 +71,21 @@ impl Inspector {
             let Fetched::Rows { records, blocks } = fetched else {
                 anyhow::bail!("some WAL was not read")
             };
-            let batch = Batch::parse(&records, &blocks, &self.kinds, self.link.layout.version)?;
+            let batch = self.parse(&records, &blocks)?;
             kept.bytes += batch.memory();
             kept.batches.push(batch);
         }
         ensure!(kept.bytes < KEEP_LIMIT, "the window is too large to keep in memory");
         Ok(())
+    }
+
+    fn parse(&self, records: &[pg::Row], blocks: &[pg::Row]) -> Result<Batch> {
+        Batch::parse(records, blocks, &self.kinds, self.link.layout.version)
+    }
+
+    fn add_sample(&self, batch: &mut Batch, range: LsnRange, one_in: u64) -> Result<()> {
+        let blocks = self.queries.blocks_of(&self.link, &batch.sampled(range, one_in));
+        blocks.iter().try_for_each(|row| batch.add_block_contents(row))
     }
 
     fn cursor(&self, range: LsnRange, resume: Option<Lsn>, with_images: bool) -> Cursor<'_> {
@@ -96,7 +106,7 @@ impl Rows for Extent {
     fn read(
         &self,
         range: LsnRange,
-        with_images: bool,
+        images: Images,
         sink: &mut dyn FnMut(Row<'_>) -> ControlFlow<()>,
     ) -> Result<()> {
         let inspector = &*self.inspector;
@@ -107,30 +117,32 @@ impl Rows for Extent {
             return Ok(());
         }
         let range = LsnRange { from: wanted.max(held.from), to: range.to.min(held.to) };
-        let kept = lock(&inspector.kept);
+        let replay = |batch: &mut Batch, sink: &mut dyn FnMut(Row<'_>) -> ControlFlow<()>| {
+            if let Images::Sample(one_in) = images {
+                inspector.add_sample(batch, range, one_in)?;
+            }
+            anyhow::Ok(batch.replay(range, sink))
+        };
+        let mut kept = lock(&inspector.kept);
         let resume = kept.end().filter(|end| (kept.from..*end).contains(&range.from));
-        if resume.is_some()
-            && kept.batches.iter().try_for_each(|batch| batch.replay(range, sink)).is_break()
-        {
-            return Ok(());
+        for batch in kept.batches.iter_mut().filter(|_| resume.is_some()) {
+            if replay(batch, sink)?.is_break() {
+                return Ok(());
+            }
         }
         drop(kept);
 
         // The server decodes the next rows while this thread parses and analyses the last.
         thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(1);
-            let mut cursor = inspector.cursor(range, resume, with_images);
+            let mut cursor = inspector.cursor(range, resume, images == Images::All);
             scope.spawn(move || cursor.try_for_each(|fetched| sender.send(fetched).ok()));
             for fetched in receiver {
                 let flow = match fetched {
                     Fetched::Problem(problem) => sink(Row::Problem(problem)),
-                    Fetched::Rows { records, blocks } => Batch::parse(
-                        &records,
-                        &blocks,
-                        &inspector.kinds,
-                        inspector.link.layout.version,
-                    )?
-                    .replay(range, sink),
+                    Fetched::Rows { records, blocks } => {
+                        replay(&mut inspector.parse(&records, &blocks)?, sink)?
+                    }
                 };
                 if flow.is_break() {
                     break;
