@@ -8,8 +8,7 @@ const CACHE_LEN: usize = 1024;
 
 #[derive(Clone)]
 pub struct Groups<K, V> {
-    keys: Vec<K>,
-    values: Vec<V>,
+    entries: Vec<(K, V)>,
     index: HashMap<K, u32>,
     /// Guesses at indexes. A stale one is harmless, as the key is compared.
     cache: [u32; CACHE_LEN],
@@ -17,12 +16,7 @@ pub struct Groups<K, V> {
 
 impl<K, V> Default for Groups<K, V> {
     fn default() -> Self {
-        Groups {
-            keys: Vec::new(),
-            values: Vec::new(),
-            index: HashMap::default(),
-            cache: [0; CACHE_LEN],
-        }
+        Groups { entries: Vec::new(), index: HashMap::default(), cache: [0; CACHE_LEN] }
     }
 }
 
@@ -31,38 +25,37 @@ impl<K: Copy + Eq + Hash, V: Default> Groups<K, V> {
     #[inline(always)]
     pub fn entry(&mut self, key: K, hint: u32) -> (u32, &mut V) {
         let line = (hint.wrapping_mul(0x9E37_79B1) >> (32 - CACHE_LEN.ilog2())) as usize;
-        let mut index = self.cache[line];
-        if self.keys.get(index as usize) != Some(&key) {
-            index = self.find_or_add(key);
-            self.cache[line] = index;
+        let guess = self.cache[line];
+        if self.entries.get(guess as usize).is_some_and(|entry| entry.0 == key) {
+            return (guess, &mut self.entries[guess as usize].1);
         }
-        (index, &mut self.values[index as usize])
+        let index = self.find_or_add(key);
+        self.cache[line] = index;
+        (index, &mut self.entries[index as usize].1)
     }
 
     #[inline(never)]
     fn find_or_add(&mut self, key: K) -> u32 {
         *self.index.entry(key).or_insert_with(|| {
-            self.keys.push(key);
-            self.values.push(V::default());
-            self.keys.len() as u32 - 1
+            self.entries.push((key, V::default()));
+            self.entries.len() as u32 - 1
         })
     }
 
     pub fn get(&self, key: &K) -> Option<&V> {
-        self.index.get(key).map(|&index| &self.values[index as usize])
+        self.index.get(key).map(|&index| &self.entries[index as usize].1)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&K, &V)> {
-        self.keys.iter().zip(&self.values)
+        self.entries.iter().map(|(key, value)| (key, value))
     }
 
     pub fn into_entries(self) -> impl Iterator<Item = (K, V)> {
-        self.keys.into_iter().zip(self.values)
+        self.entries.into_iter()
     }
 
     pub fn clear(&mut self) {
-        self.keys.clear();
-        self.values.clear();
+        self.entries.clear();
         self.index.clear();
     }
 }

@@ -8,6 +8,7 @@ use super::ordered::Outlet;
 use super::{Batch, Collect, Scan};
 use crate::source::Segment;
 use crate::wal::framing::{Fault, Framer, Link, Sink};
+use crate::wal::stretch::{Stretch, Taken};
 use crate::wal::{Lsn, Record};
 
 /// Chunks that one worker reads for each time that it opens a seekable segment.
@@ -177,7 +178,7 @@ impl<C: Collect> Reader<'_, C> {
     fn decode(&self, framer: &mut Framer, bytes: &[u8], chunk: &mut Chunk<C::Part>) {
         framer.restart();
         let mut sink = RunSink {
-            scan: *self.scan,
+            scan: self.scan,
             collector: self.collector,
             batch: &mut chunk.batch,
             first: None,
@@ -205,9 +206,8 @@ fn expect_end(stream: &mut dyn Read) -> io::Result<()> {
     }
 }
 
-/// It holds the scan by value, to spare each record a walk through references.
 struct RunSink<'a, C: Collect> {
-    scan: Scan<'a>,
+    scan: &'a Scan<'a>,
     collector: &'a C,
     batch: &'a mut Batch<C::Part>,
     /// The first record's start and back-link.
@@ -215,11 +215,24 @@ struct RunSink<'a, C: Collect> {
 }
 
 impl<C: Collect> Sink for RunSink<'_, C> {
-    #[inline(always)]
     fn record(&mut self, record: &Record<'_>) -> ControlFlow<()> {
         self.scan.offer(self.collector, self.batch, record)?;
         self.first.get_or_insert((record.lsn, record.prev));
         ControlFlow::Continue(())
+    }
+
+    fn stretch(&mut self, stretch: Stretch<'_>) -> Option<Taken> {
+        let (wanted, offered) = (self.scan.range, stretch.range());
+        if self.scan.only.is_some() || offered.from < wanted.from || offered.to > wanted.to {
+            return None;
+        }
+        let (collector, part) = (self.collector, &mut self.batch.part);
+        let taken = stretch.for_each(
+            #[inline(always)]
+            move |record| collector.collect(part, record),
+        )?;
+        self.batch.extent.add_taken(&self.scan.wal.layout, taken);
+        Some(taken)
     }
 
     fn fault(&mut self, _: Lsn, _: Fault) -> ControlFlow<()> {

@@ -2,6 +2,7 @@
 
 use crate::report::{Coverage, Others, Problem, Span};
 use crate::source::Wal;
+use crate::wal::stretch::Taken;
 use crate::wal::{Kind, Layout, Lsn, Record};
 
 #[derive(Debug, Default)]
@@ -36,6 +37,15 @@ impl Extent {
             self.switch_remainder += self.end.since(record.end);
             self.switch_headers += layout.header_bytes(record.end, self.end);
         }
+    }
+
+    pub fn add_taken(&mut self, layout: &Layout, Taken { range, bytes, .. }: Taken) {
+        if range.from != self.end {
+            self.advance_to(layout, range.from);
+        }
+        self.end = range.to;
+        self.record_bytes += bytes;
+        self.padding += range.to.since(range.from) - bytes;
     }
 
     /// Notes that a record already added is left out of the analysis.

@@ -20,7 +20,6 @@ const SAME_RELATION: u8 = 0x80;
 /// Decodes records one after another, reusing its memory.
 pub struct Decoder {
     version: Version,
-
     blocks: [Block; MAX_BLOCK_ID as usize + 1],
 }
 
@@ -71,7 +70,7 @@ impl Decoder {
     /// Decodes the commonest form at fixed offsets: one block with no image, then short main data.
     /// With `block` in its caller's frame, the compiler can drop what does not apply to that form.
     #[inline(always)]
-    pub fn decode_simple<'a>(
+    pub fn decode_one_block<'a>(
         &self,
         lsn: Lsn,
         end: Lsn,
@@ -98,6 +97,18 @@ impl Decoder {
             ..Block::default()
         };
         assemble(self.version, lsn, end, bytes, std::slice::from_ref(block), main)
+    }
+
+    /// Decodes the form of a commit at fixed offsets: short main data alone.
+    #[inline(always)]
+    pub fn decode_blockless<'a>(&self, lsn: Lsn, end: Lsn, bytes: &'a [u8]) -> Option<Record<'a>> {
+        let (&[SHORT_MAIN_DATA, len], main) =
+            bytes.get(RECORD_HEADER_LEN..)?.split_first_chunk()?
+        else {
+            return None;
+        };
+        assemble(self.version, lsn, end, bytes, &[], main)
+            .filter(|_| main.len() == usize::from(len))
     }
 
     /// Reads the block header at `at` into `self.blocks[index]`; returns where the next header starts,

@@ -8,7 +8,8 @@ use std::ops::ControlFlow;
 use super::checksum::Checksums;
 use super::decode::Decoder;
 use super::fields::Fields;
-use super::{Block, Kind, Layout, Lsn, PageHeader, RECORD_HEADER_LEN, Record};
+use super::stretch::{Stretch, Taken};
+use super::{Kind, Layout, Lsn, PageHeader, RECORD_HEADER_LEN, Record};
 
 /// PostgreSQL cannot allocate a longer record.
 const MAX_RECORD_LEN: usize = 1 << 30;
@@ -40,6 +41,11 @@ pub enum Fault {
 /// Receives what the framer finds.
 pub trait Sink {
     fn record(&mut self, record: &Record<'_>) -> ControlFlow<()>;
+
+    /// A quicker way to take many records. Those that it leaves come through [`Sink::record`].
+    fn stretch(&mut self, _stretch: Stretch<'_>) -> Option<Taken> {
+        None
+    }
 
     /// Called for each unusable page, and for the first bad record of each damaged stretch.
     fn fault(&mut self, at: Lsn, fault: Fault) -> ControlFlow<()>;
@@ -258,43 +264,16 @@ impl Framer {
         ControlFlow::Continue(())
     }
 
-    /// The common case, kept tight: takes the records that are sound and follow one another from the start
-    /// of `bytes`, whose checksums have been verified. Continues with where it stopped.
-    #[inline(never)]
-    fn read_verified(
-        &mut self,
-        at: Lsn,
-        bytes: &[u8],
-        sink: &mut impl Sink,
-    ) -> ControlFlow<(), usize> {
-        let mut offset = 0;
-        while let Some(whole) =
-            bytes.u32_at(offset).and_then(|len| bytes.get(offset..offset + len as usize))
-        {
-            let next = (offset + whole.len() + 7) & !7;
-            let (start, end) = (Lsn(at.0 + offset as u64), Lsn(at.0 + next as u64));
-            let follows =
-                |record: &Record<'_>| record.prev == self.last.start && record.kind != Kind::SWITCH;
-            if let Some(record) =
-                self.decoder.decode_simple(start, end, whole, &mut Block::default()).filter(follows)
-            {
-                sink.record(&record)?;
-            } else if let Some(record) = self.decoder.decode(start, end, whole).filter(follows) {
-                sink.record(&record)?;
-            } else {
-                break;
-            }
-            (self.last.start, self.last.end, offset) = (start, end, next);
-        }
-        ControlFlow::Continue(offset)
-    }
-
     /// Reads the records that start in `bytes`, a stretch of one page.
     fn read_records(&mut self, at: Lsn, bytes: &[u8], sink: &mut impl Sink) -> ControlFlow<()> {
         let mut offset = self.skip_to.since(at) as usize;
         if offset == 0 && self.step == Step::Following && !self.last.switches {
-            let verified = self.checksums.verify_leading(bytes).min(bytes.len());
-            offset = self.read_verified(at, &bytes[..verified], sink)?;
+            let Framer { decoder, checksums, last, .. } = self;
+            let stretch = Stretch { decoder, checksums, start: at, bytes, previous: last.start };
+            if let Some(taken) = sink.stretch(stretch) {
+                (last.start, last.end) = (taken.last, taken.range.to);
+                offset = taken.range.to.since(at) as usize;
+            }
         }
         while let Some(len) = bytes.u32_at(offset) {
             let (start, rest) = (at + offset as u64, &bytes[offset..]);

@@ -12,6 +12,7 @@ mod layout;
 mod record;
 pub mod rmgr;
 pub mod sample;
+pub mod stretch;
 mod version;
 
 pub use ids::{Fork, Locator, Lsn, LsnRange, ParseIdError, Timestamp, Xid, follows};

@@ -9,6 +9,8 @@ use crate::analysis::slot::SlotKey;
 use crate::wal::{Locator, Lsn, Xid, follows};
 
 const FIRST_PLACES: usize = 32;
+/// Until a transaction has this many uses, adding one is quicker than looking for its slot.
+const FEW_USES: usize = 8;
 
 /// Workloads repeat themselves, so the profiles of recent sequences of slots are remembered.
 const REMEMBERED_PROFILES: usize = 64;
@@ -98,15 +100,7 @@ impl Follower {
             let slot = slots[event.slot as usize];
             let ends = self.roles[slot as usize].ends;
             let place = self.open(event.xid);
-            let open = &mut self.near[place];
-            open.last = event.lsn;
-            add_use(
-                &mut open.uses,
-                slot,
-                &mut self.likely_places[slot as usize],
-                event,
-                ends.is_some(),
-            );
+            self.near[place].add(slot, event, &mut self.likely_places, ends.is_some());
             if let Some(commits) = ends {
                 self.end(event.xid, commits, ended);
             }
@@ -277,27 +271,31 @@ fn is_one_toasted_row(uses: &[Use], roles: &[Role]) -> bool {
         && uses.iter().any(is_its_index)
 }
 
-/// `likely` is where the slot was last found, in this transaction or in one like it.
-/// An ending always comes last, even after a savepoint's of the same type.
-#[inline(always)]
-fn add_use(uses: &mut Vec<Use>, slot: u32, likely: &mut u32, event: &Event, ends: bool) {
-    let (bytes, plain, stored) = (event.bytes.into(), event.plain.into(), event.stored_len.into());
-    let added = Use { first: event.lsn, slot, references: 1, bytes, plain, stored };
-    match uses.get_mut(*likely as usize) {
-        Some(used) if used.slot == slot && !ends => used.merge(&added),
-        _ => {
-            if uses.len() >= 8
-                && !ends
-                && let Some(used) = uses.iter_mut().rev().take(16).find(|used| used.slot == slot)
-            {
+impl Open {
+    /// `likely_places` has, by slot, where that was last found in a long transaction.
+    /// An ending always comes last, even after a savepoint's of the same type.
+    #[inline(always)]
+    fn add(&mut self, slot: u32, event: &Event, likely_places: &mut [u32], ends: bool) {
+        let (bytes, plain, stored) =
+            (event.bytes.into(), event.plain.into(), event.stored_len.into());
+        let added = Use { first: event.lsn, slot, references: 1, bytes, plain, stored };
+        self.last = event.lsn;
+        let uses = &mut self.uses;
+        if uses.len() >= FEW_USES && !ends {
+            let likely = &mut likely_places[slot as usize];
+            if let Some(used) = uses.get_mut(*likely as usize).filter(|used| used.slot == slot) {
                 return used.merge(&added);
+            }
+            if let Some(back) = uses.iter().rev().take(16).position(|used| used.slot == slot) {
+                *likely = (uses.len() - 1 - back) as u32;
+                return uses[*likely as usize].merge(&added);
             }
             if uses.len() == uses.capacity() && uses.len() >= 64 {
                 merge_repeats(uses);
             }
             *likely = uses.len() as u32;
-            uses.push(added);
         }
+        uses.push(added);
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Ending<'a> {
 impl Ending<'_> {
     /// The relation files that go away with this transaction.
     pub fn dropped_files(&self) -> impl Iterator<Item = Locator> {
-        self.dropped.chunks_exact(12).filter_map(|bytes| bytes.locator_at(0))
+        self.dropped.as_chunks::<12>().0.iter().filter_map(|bytes| bytes.locator_at(0))
     }
 }
 
@@ -45,25 +45,20 @@ pub fn ending<'a>(record: &Record<'a>) -> Option<Ending<'a>> {
     if !record.kind.ends_transaction() {
         return None;
     }
-    let ending = Ending {
-        xid: record.xid,
-        committed: record.kind.is_commit(),
-        time: Timestamp::from_postgres(record.main.i64_at(0)?),
-        subxids: Xids::default(),
-        dropped: &[],
+    let time = Timestamp::from_postgres(record.main.i64_at(0)?);
+    let (two_phase_xid, subxids, dropped) = match record.info & HAS_XINFO {
+        0 => Default::default(),
+        _ => read_sections(record.main, record.version)?,
     };
-    if record.info & HAS_XINFO != 0 {
-        return read_sections(record.main, record.version, ending);
-    }
-    Some(ending)
+    let xid = two_phase_xid.unwrap_or(record.xid);
+    Some(Ending { xid, committed: record.kind.is_commit(), time, subxids, dropped })
 }
 
-/// The sections do not come in the order of their bits.
+/// The prepared transaction, the subtransactions and the dropped files, which do not come in the order of their bits.
 fn read_sections<'a>(
     main: &'a [u8],
     version: Version,
-    mut ending: Ending<'a>,
-) -> Option<Ending<'a>> {
+) -> Option<(Option<Xid>, Xids<'a>, &'a [u8])> {
     let xinfo = main.u32_at(8)?;
     let mut rest = main.get(if xinfo & HAS_DATABASE != 0 { 20.. } else { 12.. })?;
     let mut list = |bit: u32, item_len: usize| -> Option<&'a [u8]> {
@@ -75,14 +70,12 @@ fn read_sections<'a>(
         (items, rest) = rest[4..].split_at_checked(len)?;
         Some(items)
     };
-    ending.subxids = Xids(list(HAS_SUBXIDS, 4)?);
-    ending.dropped = list(HAS_DROPPED_FILES, 12)?;
+    let subxids = Xids(list(HAS_SUBXIDS, 4)?);
+    let dropped = list(HAS_DROPPED_FILES, 12)?;
     list(HAS_DROPPED_STATISTICS, if version.major() >= 18 { 16 } else { 12 })?;
     list(HAS_INVALIDATIONS, 16)?;
-    if xinfo & HAS_TWO_PHASE_XID != 0 {
-        ending.xid = rest.u32_at(0)?;
-    }
-    Some(ending)
+    let xid = if xinfo & HAS_TWO_PHASE_XID != 0 { Some(rest.u32_at(0)?) } else { None };
+    Some((xid, subxids, dropped))
 }
 
 /// The top-level transaction of an ASSIGNMENT, and the subtransactions that it claims.
