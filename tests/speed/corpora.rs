@@ -1,7 +1,6 @@
 //! The WAL that the benchmark reads, written once and then kept.
 
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::Path;
 
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
@@ -108,7 +107,7 @@ impl Corpus {
 
     /// Its segments, read afresh into the page cache.
     pub fn wal(&self) -> Wal {
-        self.cached(PosixFadviseAdvice::POSIX_FADV_SEQUENTIAL)
+        self.cached(PosixFadviseAdvice::POSIX_FADV_NORMAL)
     }
 
     /// Without read-ahead Linux caches a file in pieces of 4 kB, which are slower to copy from.
@@ -131,7 +130,7 @@ impl Corpus {
             for advice in [PosixFadviseAdvice::POSIX_FADV_DONTNEED, manner] {
                 posix_fadvise(&file, 0, 0, advice).unwrap();
             }
-            file.read_to_end(&mut Vec::new()).unwrap();
+            std::io::copy(&mut file, &mut std::io::sink()).unwrap();
         }
         wal
     }

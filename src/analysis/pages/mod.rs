@@ -147,11 +147,12 @@ impl Pages {
     }
 
     pub fn fold(&mut self, digest: &Digest, roles: &[Role]) {
-        // An image shows that its page is touched for the first time in a long while.
-        let images = digest.slots.iter().filter(|(_, totals)| totals.images.is_some());
-        let images: u64 = images.map(|(_, totals)| totals.references).sum();
-        if self.count > CACHED_PAGES || images > digest.events().len() as u64 / 64 {
-            self.warm_up(digest.events(), roles);
+        let events = digest.events().iter();
+        if self.count > CACHED_PAGES {
+            self.warm_up(events, roles);
+        } else if roles.iter().any(|role| role.imaged) {
+            // An image shows that its page is touched for the first time in a long while.
+            self.warm_up(events.filter(|event| event.raw_len > 0), roles);
         }
         for (mut events, note) in digest.runs() {
             while let Some(&at) = self
@@ -172,11 +173,12 @@ impl Pages {
     }
 
     /// Looks the pages up beforehand, so that the waits for memory overlap.
-    fn warm_up(&self, events: &[Event], roles: &[Role]) {
-        const BATCH: usize = 256;
-        for events in events.chunks(BATCH) {
-            let (mut lines, mut wanted) = ([[&0; 2]; BATCH], 0);
-            for event in events {
+    fn warm_up<'e>(&self, events: impl Iterator<Item = &'e Event>, roles: &[Role]) {
+        const BATCH: usize = 128;
+        let (mut events, mut lines) = (events.peekable(), [[&0; 2]; BATCH]);
+        while events.peek().is_some() {
+            let mut wanted = 0;
+            for event in events.by_ref().take(BATCH) {
                 let file = &self.files[roles[event.slot as usize].file as usize];
                 lines[wanted % BATCH] = file.pages.first_lines(event.page);
                 wanted += usize::from(is_sampled(file.locator, event.page, self.weight));
