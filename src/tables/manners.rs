@@ -4,19 +4,20 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, GroupByExpr, Ident, OrderByExpr, OrderByKind, Query, Select, SelectItem,
-    SetExpr, Value, VisitMut, VisitorMut,
+    Expr, GroupByExpr, Ident, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr,
+    VisitMut, VisitorMut,
 };
 
-use crate::wal::Lsn;
-
-/// Each has a twin that ends in `_number`.
-const LSN_COLUMNS: [&str; 3] = ["lsn", "first_lsn", "last_lsn"];
+/// Names each computed column as the user wrote it, which must come before any other rewriting.
+pub fn name_columns(query: &mut Query) {
+    let ControlFlow::Continue(()) = query.visit(&mut NameColumns);
+}
 
 /// Returns how many columns at the end of the result are only there to sort by.
-pub fn mend(query: &mut Query) -> usize {
+pub fn mend_sorting(query: &mut Query) -> usize {
     let helpers = select_sort_keys(query);
-    let ControlFlow::Continue(()) = query.visit(&mut Mend);
+    name_columns(query);
+    let ControlFlow::Continue(()) = query.visit(&mut SortByNames);
     helpers
 }
 
@@ -34,9 +35,9 @@ fn select_sort_keys(query: &mut Query) -> usize {
     select.projection.len() - shown
 }
 
-struct Mend;
+struct NameColumns;
 
-impl VisitorMut for Mend {
+impl VisitorMut for NameColumns {
     type Break = Infallible;
 
     /// Names a computed column after its expression. Polars would call both `sum(bytes)` and
@@ -52,90 +53,44 @@ impl VisitorMut for Mend {
         }
         ControlFlow::Continue(())
     }
+}
 
-    /// As text, `0/A0` would be past `0/100`, and `0/000000A0` would not be `0/A0`.
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
-        use BinaryOperator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
-        match expr {
-            Expr::BinaryOp { left, op: Lt | LtEq | Gt | GtEq, right } => as_numbers([left, right]),
-            Expr::Between { expr, low, high, .. } => as_numbers([expr, low, high]),
-            Expr::BinaryOp { left, op: Eq | NotEq, right } if lsn_number(left).is_some() => {
-                if let Some(lsn) = lsn_literal(right) {
-                    **right = Expr::value(Value::SingleQuotedString(lsn.to_string()));
-                }
-            }
-            _ => {}
-        }
-        ControlFlow::Continue(())
-    }
+/// Polars sorts by an aggregate only under its name.
+struct SortByNames;
+
+impl VisitorMut for SortByNames {
+    type Break = Infallible;
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
-        if let Some((select, keys)) = sorted_select(query) {
-            for key in keys {
-                if let Some(better) = sort_key(select, &key.expr) {
-                    key.expr = better;
-                }
+        let Some((select, keys)) = sorted_select(query) else { return ControlFlow::Continue(()) };
+        for key in keys.iter_mut().filter(|key| is_computed(&key.expr)) {
+            let name = select.projection.iter().find_map(|item| match item {
+                SelectItem::ExprWithAlias { expr, alias } if *expr == key.expr => Some(alias),
+                _ => None,
+            });
+            if let Some(name) = name {
+                key.expr = Expr::Identifier(name.clone());
             }
         }
         ControlFlow::Continue(())
     }
 }
 
-/// Polars sorts by an aggregate only under its name, and by an LSN as text.
-fn sort_key(select: &Select, key: &Expr) -> Option<Expr> {
-    let mut named = select.projection.iter().filter_map(|item| match item {
-        SelectItem::ExprWithAlias { expr, alias } => Some((expr, Expr::Identifier(alias.clone()))),
-        _ => None,
-    });
-    if is_computed(key) {
-        return named.find(|(expr, _)| *expr == key).map(|(_, name)| name);
-    }
-    let is_of_each_row = !is_grouped(select) && select.distinct.is_none();
-    lsn_number(key).filter(|_| is_of_each_row && named.all(|(_, name)| name != *key))
-}
-
-/// Changes the operands of a comparison only if all are LSNs, and one of them a column.
-fn as_numbers<const N: usize>(operands: [&mut Box<Expr>; N]) {
-    let literal = |lsn: Lsn| Expr::value(Value::Number(lsn.0.cast_signed().to_string(), false));
-    let number = |operand: &Expr| lsn_number(operand).or_else(|| lsn_literal(operand).map(literal));
-    if operands.iter().any(|operand| lsn_number(operand).is_some())
-        && let Some(numbers) = operands.iter().map(|it| number(it)).collect::<Option<Vec<_>>>()
-    {
-        operands.into_iter().zip(numbers).for_each(|(operand, number)| **operand = number);
-    }
-}
-
-fn lsn_number(column: &Expr) -> Option<Expr> {
-    let mut twin = column.clone();
-    let name = match &mut twin {
-        Expr::Identifier(name) => name,
-        Expr::CompoundIdentifier(names) => names.last_mut()?,
-        _ => return None,
-    };
-    LSN_COLUMNS.contains(&name.value.as_str()).then(|| name.value.push_str("_number"))?;
-    Some(twin)
-}
-
-fn lsn_literal(expr: &Expr) -> Option<Lsn> {
-    let Expr::Value(literal) = expr else { return None };
-    literal.clone().into_string()?.parse().ok()
-}
-
-fn sorted_select(query: &mut Query) -> Option<(&mut Select, &mut [OrderByExpr])> {
+pub fn sorted_select(query: &mut Query) -> Option<(&mut Select, &mut [OrderByExpr])> {
     match (query.body.as_mut(), &mut query.order_by.as_mut()?.kind) {
         (SetExpr::Select(select), OrderByKind::Expressions(keys)) => Some((select, keys)),
         _ => None,
     }
 }
 
-fn expression(item: &SelectItem) -> Option<&Expr> {
+pub fn expression(item: &SelectItem) -> Option<&Expr> {
     match item {
         SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
         _ => None,
     }
 }
 
-fn is_grouped(select: &Select) -> bool {
+pub fn is_grouped(select: &Select) -> bool {
     !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty())
 }
 

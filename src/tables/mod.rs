@@ -9,6 +9,7 @@ mod demand;
 mod lines;
 mod manners;
 mod parquet;
+mod positions;
 mod pump;
 mod query;
 mod rows;

@@ -11,7 +11,7 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::manners;
+use super::{manners, positions};
 
 pub struct Prepared {
     /// The text to hand to polars.
@@ -26,7 +26,9 @@ pub struct Prepared {
 
 pub fn prepare(sql: &str) -> Result<Prepared> {
     let mut query = one_query(parse_in_lower_case(sql))?;
-    let helper_columns = manners::mend(&mut query);
+    manners::name_columns(&mut query);
+    positions::rewrite(&mut query);
+    let helper_columns = manners::mend_sorting(&mut query);
     let prepared = query.to_string();
     // What is checked is the very text that polars parses, parsed as polars does it.
     let checked =

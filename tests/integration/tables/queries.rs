@@ -67,6 +67,34 @@ fn lsns_compare_as_positions_where_their_text_would_not() {
     let query = "select lsn from (select '0/100' as lsn, 256 as lsn_number union all
                                   select '0/A0' as lsn, 160 as lsn_number) two order by lsn";
     assert_eq!(cells(&sql(query, &demo())), [["0/A0"], ["0/100"]]);
+
+    let two = "with two as (select '0/100' as checkpoint, 1 as n union all select '0/A0' as checkpoint, 2 as n)";
+    for (query, expected) in [
+        ("select min(checkpoint), max(checkpoint) from two", ["0/A0", "0/100"]),
+        ("select checkpoint from two group by checkpoint order by checkpoint", ["0/A0", "0/100"]),
+        ("select distinct checkpoint from two order by 1 desc", ["0/100", "0/A0"]),
+        ("select max(checkpoint) as m from two group by n order by m", ["0/A0", "0/100"]),
+        ("select m from (select checkpoint as m from two) t order by m", ["0/A0", "0/100"]),
+        (
+            "select max(checkpoint), min(checkpoint) from two where checkpoint < '0/0FF'",
+            ["0/A0"; 2],
+        ),
+        (
+            "select max(checkpoint), min(checkpoint) from two where checkpoint in ('0/00a0')",
+            ["0/A0"; 2],
+        ),
+        ("select min(checkpoint) over (partition by n > 0) from two", ["0/A0"; 2]),
+        ("select first_value(checkpoint) over (order by checkpoint) from two", ["0/A0"; 2]),
+    ] {
+        assert_eq!(cells(&sql(&format!("{two} {query}"), &demo())).concat(), expected, "{query}");
+    }
+    let ends = sql("select min(lsn) as first, max(checkpoint) as redo from records", &demo());
+    let report = waltax(["analyze", "--demo"]).json();
+    assert_eq!(ends[0]["first"], report["coverage"]["start_lsn"]);
+    assert_eq!(
+        ends[0]["redo"],
+        report["checkpoints"].as_array().unwrap().last().unwrap()["redo_lsn"]
+    );
 }
 
 #[test]

@@ -1,0 +1,203 @@
+//! Rewrites a query so that LSNs go by position. As text, `0/A0` would be past `0/100`, and
+//! `0/000000A0` would not be `0/A0`.
+
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Query,
+    Select, SelectItem, Value, Visit, VisitMut, Visitor, VisitorMut, WindowType,
+};
+use sqlparser::dialect::GenericDialect;
+use sqlparser::parser::Parser;
+
+use super::manners::{expression, is_grouped, sorted_select};
+use crate::wal::Lsn;
+
+/// Each has a twin that ends in `_number`.
+const NUMBERED_COLUMNS: [&str; 3] = ["lsn", "first_lsn", "last_lsn"];
+const UNNUMBERED_COLUMN: &str = "checkpoint";
+
+pub fn rewrite(query: &mut Query) {
+    let mut lsns = Lsns::default();
+    let ControlFlow::Continue(()) = Visit::visit(&*query, &mut lsns);
+    let ControlFlow::Continue(()) = VisitMut::visit(query, &mut lsns);
+}
+
+#[derive(Default)]
+struct Lsns {
+    /// The other names under which the query and its subqueries select LSNs.
+    aliases: Vec<String>,
+}
+
+impl Visitor for Lsns {
+    type Break = Infallible;
+
+    fn post_visit_select(&mut self, select: &Select) -> ControlFlow<Infallible> {
+        for item in &select.projection {
+            if let SelectItem::ExprWithAlias { expr, alias } = item
+                && self.is_lsn(expr)
+            {
+                self.aliases.push(alias.value.clone());
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// Outer parts come first, so that each still sees its inner parts as the user wrote them.
+impl VisitorMut for Lsns {
+    type Break = Infallible;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
+        let Some((select, keys)) = sorted_select(query) else { return ControlFlow::Continue(()) };
+        let is_of_each_row = !is_grouped(select) && select.distinct.is_none();
+        for key in keys {
+            let sorted = selected_as(select, &key.expr).unwrap_or(&key.expr);
+            if self.is_lsn(sorted) {
+                let number = self.number(sorted).filter(|_| is_of_each_row);
+                key.expr = number.unwrap_or_else(|| sortable(sorted));
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        use BinaryOperator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
+        match expr {
+            Expr::BinaryOp { left, op: Lt | LtEq | Gt | GtEq, right } => {
+                self.compare([left, right])
+            }
+            Expr::Between { expr, low, high, .. } => self.compare([expr, low, high]),
+            Expr::BinaryOp { left, op: Eq | NotEq, right } => {
+                self.respell(left, right);
+                self.respell(right, left);
+            }
+            Expr::InList { expr, list, .. } => {
+                list.iter_mut().for_each(|item| self.respell(expr, item))
+            }
+            Expr::Function(function) => {
+                if let Some(WindowType::WindowSpec(window)) = &mut function.over {
+                    for key in window.order_by.iter_mut().filter(|key| self.is_lsn(&key.expr)) {
+                        key.expr = sortable(&key.expr);
+                    }
+                }
+                if let Some(argument) = extreme_of(function).filter(|it| self.is_lsn(it)) {
+                    *argument = sortable(argument);
+                    *expr = parsed(&format!("substr({expr}, 17)"));
+                }
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl Lsns {
+    fn is_lsn(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Nested(inner) => self.is_lsn(inner),
+            Expr::Function(function) => {
+                extreme_of(&mut function.clone()).is_some_and(|argument| self.is_lsn(argument))
+            }
+            column => name_of(column).is_some_and(|name| {
+                NUMBERED_COLUMNS.contains(&name) || name == UNNUMBERED_COLUMN || self.is_alias(name)
+            }),
+        }
+    }
+
+    fn is_alias(&self, name: &str) -> bool {
+        self.aliases.iter().any(|alias| alias == name)
+    }
+
+    /// A column's twin or a literal's position, which are much quicker to compare than [`sortable`].
+    fn number(&self, expr: &Expr) -> Option<Expr> {
+        if let Some(lsn) = literal(expr) {
+            return Some(parsed(&lsn.0.cast_signed().to_string()));
+        }
+        let name =
+            name_of(expr).filter(|name| NUMBERED_COLUMNS.contains(name) && !self.is_alias(name))?;
+        let twin = format!("{name}_number");
+        Some(parsed(&match expr {
+            Expr::CompoundIdentifier(names) => format!("{}.{twin}", names.first()?),
+            _ => twin,
+        }))
+    }
+
+    /// Changes the operands only if each is an LSN or reads as one, and not all are literals.
+    fn compare<const N: usize>(&self, operands: [&mut Box<Expr>; N]) {
+        if operands.iter().any(|it| self.is_lsn(it))
+            && operands.iter().all(|it| self.is_lsn(it) || literal(it).is_some())
+        {
+            let all_numbered = operands.iter().all(|it| self.number(it).is_some());
+            for operand in operands {
+                let number = self.number(operand).filter(|_| all_numbered);
+                **operand = number.unwrap_or_else(|| sortable(operand));
+            }
+        }
+    }
+
+    fn respell(&self, column: &Expr, other: &mut Expr) {
+        if let Some(lsn) = literal(other).filter(|_| self.is_lsn(column)) {
+            *other = text(lsn.to_string());
+        }
+    }
+}
+
+/// Sixteen digits that sort as the position does, and then the LSN itself.
+fn sortable(lsn: &Expr) -> Expr {
+    if let Some(lsn) = literal(lsn) {
+        return text(format!("{:016X}{lsn}", lsn.0));
+    }
+    let lsn = format!("CAST({lsn} AS TEXT)");
+    let half = |part| format!("lpad(split_part({lsn}, '/', {part}), 8, '0')");
+    parsed(&format!("({} || {} || {lsn})", half(1), half(2)))
+}
+
+/// The argument of `min` or `max`.
+fn extreme_of(function: &mut Function) -> Option<&mut Expr> {
+    let is_extreme = ["min", "max"].contains(&function.name.to_string().as_str());
+    let FunctionArguments::List(list) = &mut function.args else { return None };
+    match list.args.as_mut_slice() {
+        [FunctionArg::Unnamed(FunctionArgExpr::Expr(argument))] if is_extreme => Some(argument),
+        _ => None,
+    }
+}
+
+/// The selected expression that a sort key names by its alias or its place.
+fn selected_as<'a>(select: &'a Select, key: &Expr) -> Option<&'a Expr> {
+    let is_named = |item: &&SelectItem| {
+        matches!((item, key), (SelectItem::ExprWithAlias { alias, .. }, Expr::Identifier(name))
+            if alias.value == name.value)
+    };
+    let place = key.to_string().parse::<usize>().ok().and_then(|place| place.checked_sub(1));
+    let item = match place {
+        Some(place) => select.projection.get(place),
+        None => select.projection.iter().find(is_named),
+    };
+    expression(item?)
+}
+
+fn name_of(column: &Expr) -> Option<&str> {
+    match column {
+        Expr::Identifier(name) => Some(&name.value),
+        Expr::CompoundIdentifier(names) => names.last().map(|name| name.value.as_str()),
+        _ => None,
+    }
+}
+
+fn literal(expr: &Expr) -> Option<Lsn> {
+    let Expr::Value(literal) = expr else { return None };
+    literal.clone().into_string()?.parse().ok()
+}
+
+fn text(text: String) -> Expr {
+    Expr::value(Value::SingleQuotedString(text))
+}
+
+/// `sql` is made of expressions that have been parsed before. Were one to print as something
+/// that does not parse, it stays as a name, which polars reports as unknown.
+fn parsed(sql: &str) -> Expr {
+    let parsed = Parser::new(&GenericDialect).try_with_sql(sql).and_then(|mut it| it.parse_expr());
+    parsed.unwrap_or_else(|_| Expr::Identifier(Ident::with_quote('"', sql)))
+}
