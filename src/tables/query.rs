@@ -15,15 +15,11 @@ use crate::report::Coverage;
 use crate::units;
 
 /// What polars says of some SQL that PostgreSQL takes, and what to write instead.
-const OTHER_WORDINGS: [(&str, &str); 5] = [
+const OTHER_WORDINGS: [(&str, &str); 4] = [
     ("'date_trunc'", "write strftime(time, '%Y-%m-%d %H:%M') for the minute"),
     ("'percentile_cont'", "write quantile_cont(bytes, 0.99)"),
     ("'now'", "write a time in UTC, such as '2027-01-02 14:00:00', or use --last"),
     ("\"lsn_number\"", "LSNs are compared and sorted by it, so select it in the subquery too"),
-    (
-        "\"lsn\"",
-        "to sort the groups of a subquery by an LSN, select max(lsn_number) and sort by that",
-    ),
 ];
 
 /// A query that is known to be well formed.
