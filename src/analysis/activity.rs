@@ -50,8 +50,10 @@ pub fn of(summary: &Summary, indexes: &[usize]) -> Activity {
     }
     let commonest = idle_locks.into_iter().filter(|locks| locks.1 > 0).max_by_key(|locks| locks.1);
     activity.lock_only_mode = commonest.map(|(mode, _)| mode.name().to_owned());
-    let named =
-        |(kind, totals)| NamedRow { name: Some(Kind::name(kind, summary.layout.version)), totals };
+    let named = |(kind, totals)| NamedRow {
+        name: Some(Kind::name(kind, summary.layout.version).into()),
+        totals,
+    };
     activity.record_types = by_kind.into_iter().map(named).collect();
     activity.record_types.sort_by_key(|row| Reverse(row.totals.bytes));
     activity

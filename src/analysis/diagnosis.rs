@@ -27,7 +27,11 @@ pub fn report(summary: &Summary, catalog: &Catalog, context: &Context<'_>) -> Di
         time: summary.period(),
         totals: summary.totals(),
         findings: Vec::new(),
-        record_types: sum_by(summary, |slot| slot.key.kind(), |kind| Some(kind.name(version))),
+        record_types: sum_by(
+            summary,
+            |slot| slot.key.kind(),
+            |kind| Some(kind.name(version).into()),
+        ),
         tables: relations::tables(&relations),
         databases: relations::databases(&relations),
         relations,

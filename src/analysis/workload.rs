@@ -128,7 +128,7 @@ fn type_name(key: SlotKey, version: Version) -> String {
     let name = key.kind().without_init().name(version);
     match key.lock_mode() {
         Some(mode) => format!("{name} ({})", mode.name()),
-        None => name,
+        None => name.into(),
     }
 }
 

@@ -86,7 +86,7 @@ impl Records {
                 .as_deref()
                 .map(|relation| locators(relation, &input.catalog))
                 .transpose()?,
-            lines: Lines::new(version, &input.catalog, format != Format::Text),
+            lines: Lines::new(&input.catalog, format != Format::Text),
         };
         let mut status = Status::Done;
         output::deliver(self.output.output.as_deref(), |out| {
@@ -110,7 +110,7 @@ impl Records {
         let is_named = |kind: Kind, name: &String| {
             let forms = [kind, kind.without_init()]
                 .into_iter()
-                .flat_map(|kind| [kind.name(version), kind.opcode_name(version)]);
+                .flat_map(|kind| [kind.name(version).to_owned(), kind.opcode_name(version)]);
             forms.into_iter().any(|form| form.eq_ignore_ascii_case(name.trim()))
         };
         for name in &self.kind {

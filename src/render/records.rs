@@ -5,21 +5,19 @@ use foldhash::HashMap;
 use super::text::printable;
 use crate::catalog::Catalog;
 use crate::wal::describe::describe;
-use crate::wal::{Block, Compression, Fork, Kind, Locator, Record, Version};
+use crate::wal::{Block, Compression, Fork, Locator, Record};
 
 pub const TEXT_HEADER: &str =
     "LSN                  XID  TYPE                           BYTES   IMAGE  DETAIL\n";
 
 pub struct Lines {
-    /// By [`Kind::index`].
-    kinds: Vec<String>,
     /// Each relation's name, ready for the format.
     names: HashMap<Locator, String>,
     json: bool,
 }
 
 impl Lines {
-    pub fn new(version: Version, catalog: &Catalog, json: bool) -> Lines {
+    pub fn new(catalog: &Catalog, json: bool) -> Lines {
         let ready = |name: &str| {
             if json {
                 serde_json::Value::from(name).to_string()
@@ -28,7 +26,6 @@ impl Lines {
             }
         };
         Lines {
-            kinds: (0..Kind::COUNT).map(|index| Kind::from_index(index).name(version)).collect(),
             names: catalog
                 .relations
                 .iter()
@@ -54,7 +51,7 @@ impl Lines {
         record.lsn.write_to(out);
         push_right(out, start + 24, record.xid);
         out.push_str("  ");
-        out.push_str(&self.kinds[record.kind.index()]);
+        out.push_str(record.kind.name(record.version));
         push_right(out, start + 62, record.len);
         push_right(out, start + 70, record.image_bytes());
         let bare = out.len();
@@ -102,7 +99,7 @@ impl Lines {
         }
         push_number(out, "\",\"xid\":", record.xid);
         out.push_str(",\"type\":\"");
-        out.push_str(&self.kinds[record.kind.index()]);
+        out.push_str(record.kind.name(record.version));
         push_number(out, "\",\"bytes\":", record.len);
         push_number(out, ",\"fpi_bytes\":", record.image_bytes());
         out.push_str(",\"detail\":\"");

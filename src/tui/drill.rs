@@ -19,7 +19,7 @@ impl Dimension {
         match self {
             Dimension::Table => &entry.table,
             Dimension::Relation => &entry.relation,
-            Dimension::RecordType => &entry.record_type,
+            Dimension::RecordType => entry.record_type,
         }
     }
 }

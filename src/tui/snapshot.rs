@@ -40,7 +40,7 @@ pub struct Entry {
     pub place: Place,
     pub table: Arc<str>,
     pub relation: Arc<str>,
-    pub record_type: Arc<str>,
+    pub record_type: &'static str,
     pub totals: Totals,
     /// Its part of [`Snapshot::recent`].
     pub recent_bytes: u64,

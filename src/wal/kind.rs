@@ -1,5 +1,7 @@
 //! Record types, named as each version's pg_waldump names them.
 
+use std::sync::OnceLock;
+
 use super::Version;
 
 /// A resource manager. The set is open: extensions bring their own.
@@ -135,8 +137,13 @@ impl Kind {
     }
 
     /// Such as `Heap/INSERT+INIT`.
-    pub fn name(self, version: Version) -> String {
-        format!("{}/{}", self.rmgr().name(), self.opcode_name(version))
+    pub fn name(self, version: Version) -> &'static str {
+        // A report names the same few types for each of its relations.
+        static NAMES: [OnceLock<Vec<OnceLock<String>>>; Version::COUNT] =
+            [const { OnceLock::new() }; _];
+        let names = NAMES[version.index()].get_or_init(|| vec![OnceLock::new(); Self::COUNT]);
+        names[self.index()]
+            .get_or_init(|| format!("{}/{}", self.rmgr().name(), self.opcode_name(version)))
     }
 
     /// Such as `INSERT+INIT`.

@@ -4,6 +4,9 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version(u8);
 
+const OLDEST: u8 = 13;
+const NEWEST: u8 = 18;
+
 /// Page magics, with those of the versions that can only be named.
 const MAGICS: [(u16, &str); 15] = [
     (0xD075, "9.3"),
@@ -39,8 +42,11 @@ pub enum VersionError {
 }
 
 impl Version {
+    /// One more than the highest [`Version::index`].
+    pub const COUNT: usize = (NEWEST - OLDEST + 1) as usize;
+
     pub fn from_major(major: u32) -> Option<Version> {
-        (13..=18).contains(&major).then_some(Version(major as u8))
+        u8::try_from(major).ok().filter(|major| (OLDEST..=NEWEST).contains(major)).map(Version)
     }
 
     pub fn from_magic(magic: u16) -> Result<Version, VersionError> {
@@ -58,9 +64,13 @@ impl Version {
         self.0.into()
     }
 
+    pub fn index(self) -> usize {
+        usize::from(self.0 - OLDEST)
+    }
+
     pub fn magic(self) -> u16 {
-        const INDEX_OF_13: usize = 7;
-        MAGICS[INDEX_OF_13 + usize::from(self.0 - 13)].0
+        const INDEX_OF_OLDEST: usize = 7;
+        MAGICS[INDEX_OF_OLDEST + self.index()].0
     }
 
     /// Whether a record marks each redo point. Before 17 it is known only when the checkpoint ends.

@@ -141,7 +141,7 @@ impl<'a> Namer<'a> {
             None => locator.to_string(),
         };
         Value::Named(match dimension {
-            Dimension::Type => Some(key.kind.name(self.version)),
+            Dimension::Type => Some(key.kind.name(self.version).into()),
             Dimension::Rmgr => Some(key.kind.rmgr().name()),
             Dimension::Relation | Dimension::Table => locator.map(relation),
             Dimension::Database => locator.map(database),

@@ -281,6 +281,9 @@ impl Open {
         let added = Use { first: event.lsn, slot, references: 1, bytes, plain, stored };
         self.last = event.lsn;
         let uses = &mut self.uses;
+        if !ends && let Some(used) = uses.last_mut().filter(|used| used.slot == slot) {
+            return used.merge(&added);
+        }
         if uses.len() >= FEW_USES && !ends {
             let likely = &mut likely_places[slot as usize];
             if let Some(used) = uses.get_mut(*likely as usize).filter(|used| used.slot == slot) {

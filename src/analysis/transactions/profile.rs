@@ -26,7 +26,7 @@ impl Shape {
             if kind.rmgr() == Rmgr::TRANSACTION {
                 kind.opcode_name(version)
             } else {
-                kind.name(version)
+                kind.name(version).into()
             }
         };
         let names: Vec<_> = self.kinds().map(name).collect();

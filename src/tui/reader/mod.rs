@@ -202,16 +202,14 @@ impl Reader {
             (row.locator, [table, label.as_deref()].map(|text| Arc::<str>::from(name(text))))
         };
         let relations: HashMap<_, _> = self.report.relations.iter().map(names).collect();
-        let mut types = HashMap::<_, Arc<str>>::default();
         let (earlier, now) = (&self.tallies[0], &self.tallies[self.tallies.len() - 1]);
         let entry = |(&place @ (file, kind), &totals): (&Place, &Totals)| {
             let [table, relation] = relations.get(&file)?.clone();
-            let type_name = || kind.name(self.summary.layout.version).into();
             Some(Entry {
                 place,
                 table,
                 relation,
-                record_type: types.entry(kind).or_insert_with(type_name).clone(),
+                record_type: kind.name(self.summary.layout.version),
                 totals,
                 recent_bytes: (totals - earlier.get(&place).copied().unwrap_or_default()).bytes,
             })

@@ -17,7 +17,7 @@ const FIRST_STRETCH: u64 = 1 << 20;
 
 /// Looks in ever longer stretches from the end of the range. Newest first.
 pub fn latest(scan: &Scan<'_>, places: &[Place], catalog: &Catalog) -> Result<Vec<String>> {
-    let lines = Lines::new(scan.wal.layout.version, catalog, false);
+    let lines = Lines::new(catalog, false);
     let places: HashSet<Place> = places.iter().copied().collect();
     let pick = |record: &Record<'_>| {
         let files = record.blocks.iter().map(|block| Some(block.locator));

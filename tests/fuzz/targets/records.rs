@@ -76,7 +76,7 @@ fn rebuild(input: &[u8]) {
 }
 
 fn parse_everything(record: &Record<'_>) {
-    describe(record, &mut record.kind.name(record.version));
+    describe(record, &mut record.kind.name(record.version).to_owned());
     black_box(rmgr::time(record).map(|time| time.to_string()));
     black_box((xlog::parse(record), storage::parse(record), heap::old_page(record)));
     black_box(heap::parse(record).map(|row| row.unreferenced_map_pages(record)));
