@@ -9,7 +9,7 @@ use crate::analysis::slot::SlotKey;
 use crate::wal::{Locator, Lsn, Xid, follows};
 
 const FIRST_PLACES: usize = 32;
-/// Until a transaction has this many uses, adding one is quicker than looking for its slot.
+/// Until a transaction has this many uses, adding one is quicker than looking past the last for its slot.
 const FEW_USES: usize = 8;
 
 /// Workloads repeat themselves, so the profiles of recent sequences of slots are remembered.
@@ -91,18 +91,29 @@ impl Follower {
     #[inline]
     pub fn follow(
         &mut self,
-        events: &[Event],
+        mut events: &[Event],
         note: Option<Note>,
         slots: &[u32],
         ended: &mut impl FnMut(&Whole<'_>),
     ) {
-        for event in events.iter().filter(|event| event.xid != 0) {
-            let slot = slots[event.slot as usize];
-            let ends = self.roles[slot as usize].ends;
-            let place = self.open(event.xid);
-            self.near[place].add(slot, event, &mut self.likely_places, ends.is_some());
+        while let Some(&Event { xid, .. }) = events.first() {
+            if xid == 0 {
+                events = &events[1..];
+                continue;
+            }
+            // A transaction's records mostly come in a row, so it is looked up once for them all.
+            let place = self.open(xid);
+            let (open, mut ends) = (&mut self.near[place], None);
+            while ends.is_none()
+                && let [event, rest @ ..] = events
+                && event.xid == xid
+            {
+                let slot = slots[event.slot as usize];
+                (ends, events) = (self.roles[slot as usize].ends, rest);
+                open.add(slot, event, &mut self.likely_places, ends.is_some());
+            }
             if let Some(commits) = ends {
-                self.end(event.xid, commits, ended);
+                self.end(xid, commits, ended);
             }
         }
         match note {
