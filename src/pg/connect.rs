@@ -73,7 +73,15 @@ impl Target {
                     target.password = target.password_for(target.database()).unwrap_or_default();
                     return Ok((target, session));
                 }
-                Err(error) => failures.push(format!("{error:#}")),
+                Err(error) => {
+                    failures.push(format!("{error:#}"));
+                    // As in libpq: a wrong password must not lead to another server's WAL.
+                    if error.is::<PasswordNeeded>()
+                        || error.downcast_ref().is_some_and(QueryError::is_refusal)
+                    {
+                        break;
+                    }
+                }
             }
         }
         failures.dedup();

@@ -37,6 +37,11 @@ impl QueryError {
         self.0.to_string() == "error connecting to server"
     }
 
+    /// A server answered and said no, for another reason than that it is starting or stopping.
+    pub(super) fn is_refusal(&self) -> bool {
+        self.0.code().is_some_and(|code| *code != SqlState::CANNOT_CONNECT_NOW)
+    }
+
     fn finds_no_server(&self) -> bool {
         let cause = self.0.source().and_then(|cause| cause.downcast_ref::<io::Error>());
         cause.is_some_and(|cause| {

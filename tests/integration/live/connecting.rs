@@ -86,6 +86,9 @@ fn strings_flags_and_variables_rank_as_in_psql() {
         &["-d", &format!("host={socket}/data,127.0.0.1 target_session_attrs=primary")],
         &right
     ));
+    // Only the socket lets this user in, and a host that refuses ends the search.
+    assert!(case(&["-d", &format!("host={socket},127.0.0.1 user=postgres")], &right));
+    assert!(!case(&["-d", &format!("host=127.0.0.1,{socket} user=postgres")], &right));
     assert!(case(&["-d", "target_session_attrs=prefer-standby"], &right));
     assert!(!case(&["-d", "target_session_attrs=standby"], &right));
     assert!(!case(&["-d", "options='-c work_mem=lots'"], &right));
