@@ -7,7 +7,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use tar::{Archive, Entries, Entry};
 
 use super::codec::{self, Packed};
@@ -94,6 +94,12 @@ fn list_members<R: Read, S: SegmentBytes + 'static>(
         let path = format!("{tar}/{}", String::from_utf8_lossy(&member.path_bytes()));
         let kind = member.header().entry_type();
         if let Some(role) = name::role(&path).filter(|_| kind.is_file() || kind.is_gnu_sparse()) {
+            // The library would give the member's map of holes as its content.
+            ensure!(
+                !is_pax_sparse(&mut member),
+                "{tar} holds sparse files in pax format, which waltax does not read; \
+                 unpack it with tar and name the folder"
+            );
             listing.add(role, path, keep(&mut member)?);
         }
     }
@@ -103,6 +109,11 @@ fn list_members<R: Read, S: SegmentBytes + 'static>(
         listing.lost = Some(Lost { file: tar.to_owned(), reason });
     }
     Ok(())
+}
+
+fn is_pax_sparse(member: &mut Entry<'_, impl Read>) -> bool {
+    let mut fields = member.pax_extensions().ok().flatten().into_iter().flatten().flatten();
+    fields.any(|field| field.key_bytes().starts_with(b"GNU.sparse."))
 }
 
 /// Ends after `left` bytes, as the library holds a member's name in memory however long it is.

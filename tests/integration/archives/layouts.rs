@@ -169,13 +169,15 @@ fn sparse_tar_members() {
     // The zeros after the switch become a hole, as on a file system that compresses.
     folder.shell(&format!(
         "cp --sparse=always {last} copy; mv copy {last}
-         tar c --sparse --format=gnu 0* > wal.tar; gzip -1k wal.tar"
+         tar c --sparse --format=gnu 0* > wal.tar; gzip -1k wal.tar
+         tar c --sparse --format=pax 0* > pax.tar"
     ));
     let size = folder.join("wal.tar").metadata().unwrap().len();
     assert!(size < (SAMPLE.segments.len() * SEGMENT) as u64, "no member is sparse");
     for name in ["wal.tar", "wal.tar.gz"] {
         analyze(folder.join(name)).expect_complete(&SAMPLE.stats());
     }
+    analyze(folder.join("pax.tar")).expect_refusal(&["unpack it with tar"]);
 }
 
 #[test]
