@@ -6,14 +6,12 @@ mod answer;
 mod batch;
 mod columns;
 mod demand;
+mod dialect;
 mod lines;
-mod manners;
 mod parquet;
-mod positions;
 mod pump;
 mod query;
 mod rows;
-mod statement;
 mod table;
 mod value;
 

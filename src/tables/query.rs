@@ -9,13 +9,14 @@ use polars::sql::{SQLContext, extract_table_identifiers};
 
 use super::answer::Answer;
 use super::demand::{Demand, Probe};
-use super::statement::{self, Prepared};
+use super::dialect::{self, Prepared};
 use super::table::{Origin, Purpose, Table};
 use crate::report::Coverage;
 use crate::units;
 
 /// What polars says of some SQL that PostgreSQL takes, and what to write instead.
-const OTHER_WORDINGS: [(&str, &str); 4] = [
+const OTHER_WORDINGS: [(&str, &str); 5] = [
+    ("subquery comparisons", "use a window, such as avg(bytes) over (), or join the subquery"),
     ("'date_trunc'", "write strftime(time, '%Y-%m-%d %H:%M') for the minute"),
     ("'percentile_cont'", "write quantile_cont(bytes, 0.99)"),
     ("'now'", "write a time in UTC, such as '2027-01-02 14:00:00', or use --last"),
@@ -31,7 +32,7 @@ pub struct Query {
 impl Query {
     /// Finds the mistakes in `sql` before any WAL is read.
     pub fn plan(sql: &str) -> Result<Query> {
-        let statement = statement::prepare(sql)?;
+        let statement = dialect::prepare(sql)?;
         let context = SQLContext::new();
         let mut probes = Vec::new();
         for table in Table::ALL {
@@ -108,9 +109,7 @@ fn execute(statement: &Prepared, mut context: SQLContext, engine: Engine) -> Res
         } else {
             plan.collect_with_engine(engine)
         };
-        let answer = answer?.unwrap_single();
-        let asked_for = &answer.columns()[..answer.width() - statement.helper_columns];
-        DataFrame::new(answer.height(), asked_for.to_vec())
+        Ok(answer?.unwrap_single())
     })
 }
 
@@ -178,6 +177,14 @@ fn explain(sql: &str, error: &PolarsError) -> anyhow::Error {
     let text = error.to_string();
     let cause = text.lines().next().unwrap_or_default();
     let cause = cause.split("; valid columns").next().unwrap_or(cause);
+    // An expression that it does not know comes as a dump of its syntax tree.
+    if let Some((kind, _)) =
+        cause.strip_prefix("expression ").and_then(|it| it.split_once(['(', ' ']))
+    {
+        return anyhow!(
+            "the SQL engine cannot run this query's {kind} expression; word it another way"
+        );
+    }
     if let Some((_, instead)) = OTHER_WORDINGS.iter().find(|(sign, _)| cause.contains(sign)) {
         return anyhow!("the query failed: {cause}; {instead}");
     }

@@ -37,10 +37,32 @@ const QUERIES: &[&str] = &[
     "SELECT Outcome, COUNT(*) FROM Transactions GROUP BY OUTCOME ORDER BY 1;",
 ];
 
+/// Polars alone gets each of these wrong, or refuses it.
+const REWRITTEN: &[&str] = &[
+    "select count(*) * 819200, count(relation) - count(*), min(length(type)) - 100 from records",
+    "select sum(case when bytes > 0 then 100000 else 0 end), sum(bytes::int * 1000::bigint), avg(bytes)::int from records",
+    "select max(extract(minute from time) * 60), log(2, 8), power(max(bytes), 5) > 0 from records",
+    "select (block > 1) is true, (block > 1) is not false, count(*) from records group by 1, 2 order by 3",
+    "select rmgr, 1000 * sum(bytes) // sum(sum(bytes)) over (), rank() over (order by count(*)) from records group by rmgr order by 1",
+    "select rmgr || ':' || count(*), bytes * count(*) from records r group by r.rmgr, bytes having rmgr <> 'Heap' order by 2 desc limit 3",
+    "select * from (select xid from records group by xid order by max(lsn) desc limit 2) t order by xid",
+    "select distinct on (rmgr) rmgr, type, count(*) from records group by rmgr, type order by rmgr, count(*) desc, type",
+    "select count(*) from records where xid > 900 and block is distinct from 1 and bytes > 100 or rmgr = 'Standby'",
+    "select xid from records order by rmgr, - -bytes desc, lsn_number limit 2",
+    "select count(*) from records having count(*) > 100",
+    "select min(bytes) over () from records where xid = 806",
+    "select rank() over w - 2, sum(bytes) over (order by lsn rows unbounded preceding) from records where xid < 809
+     window w as (order by block) order by lsn_number",
+    "select row_number() over (order by block desc nulls last, lsn_number desc), row_number() over (order by -bytes, lsn_number)
+     from records where xid < 809 order by lsn_number",
+    "select t.bytes from records r join transactions t on r.xid = t.xid order by r.bytes desc, r.lsn_number limit 5",
+    "select -bytes as bytes from records order by bytes + 0 limit 1",
+];
+
 #[test]
 fn answers_are_those_of_duckdb() {
     let exported = Exported::new(&demo());
-    for query in QUERIES {
+    for query in QUERIES.iter().chain(REWRITTEN) {
         assert_eq!(cells(&sql(query, &demo())), cells(&exported.query(query)), "{query}");
     }
 }
@@ -113,6 +135,12 @@ fn values_keep_their_types() {
     assert_eq!((&answer["rows"], &answer["schema_version"]), (&json!([expected]), &json!(1)));
     let csv = waltax(["sql", query, "--demo", "--format", "csv"]).text();
     assert_eq!(csv, "half,whole,flag,nothing,span\n3.5,3,false,,0");
+}
+
+#[test]
+fn a_repeated_column_is_named_with_its_table() {
+    let query = "select r.xid, t.xid from records r join transactions t on r.xid = t.xid where r.xid = 806 limit 1";
+    assert_eq!(sql(query, &demo()), [json!({"xid": 806, "t.xid": 806})]);
 }
 
 #[test]

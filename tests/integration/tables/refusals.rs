@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{demo, export};
+use super::{demo, export, sql};
 use crate::support::{Waltax, waltax};
 
 fn assert_refused(run: Waltax, hint: &str) {
@@ -43,6 +43,44 @@ fn a_query_cannot_read_or_write_files() {
     refuses("select * from FILE", "not found");
     assert_eq!(fs::read(&file).unwrap(), before);
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn what_polars_would_answer_wrongly_is_refused() {
+    let join = "select count(*) from records r left join transactions t on r.xid = t.xid and";
+    for (query, hint) in [
+        ("select rmgr, count(*) from records", "rmgr must be in GROUP BY"),
+        ("select sum(1) from records", "count(*)"),
+        ("select sum(bytes) over (order by xid) from records", "ROWS UNBOUNDED PRECEDING"),
+        ("select avg(bytes) over (order by xid) from records", "not available"),
+        ("select last_value(bytes) over (partition by xid) from records", "needs an ORDER BY"),
+        ("select rank() over (order by xid, block nulls last) from records", "coalesce"),
+        (r"select xid from records where relation like '%\_pkey'", "regular expression"),
+        ("with records as (select 1) select count(*) from records", "another name"),
+        ("select xid from records full join transactions using (xid)", "needs ON"),
+        (&format!("{join} t.bytes = 100"), "move that to WHERE"),
+        (&format!("{join} t.bytes > r.bytes"), "move that to WHERE"),
+        (&format!("{} t.bytes - r.bytes > 9", join.replace("left ", "")), "move that to WHERE"),
+    ] {
+        assert_refused(waltax(["sql", query, "--demo"]), hint);
+    }
+}
+
+#[test]
+fn a_query_past_the_limits_is_refused() {
+    let any_of =
+        |terms| format!("select count(*) from records where {} false", "xid = 1 or ".repeat(terms));
+    assert_eq!(sql(&any_of(62), &demo())[0]["count(*)"], 0);
+    for (query, hint) in [
+        (any_of(63), "more than 64 operations"),
+        (any_of(10_000), "2000 words"),
+        (format!("select 1{}", " union select 1".repeat(64)), "64 SELECTs"),
+        (format!("select {}", "cast(".repeat(60)), "16 levels"),
+        (format!("select 1{}", "::int".repeat(60)), "6 casts"),
+        (format!("select {}lsn{} from records", "min(".repeat(16), ")".repeat(16)), "do not nest"),
+    ] {
+        assert_refused(waltax(["sql", &query, "--demo"]), hint);
+    }
 }
 
 #[test]

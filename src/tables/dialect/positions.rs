@@ -5,13 +5,12 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Query,
-    Select, SelectItem, Value, Visit, VisitMut, Visitor, VisitorMut, WindowType,
+    BinaryOperator, Expr, Function, Query, Select, SelectItem, Value, Visit, VisitMut, Visitor,
+    VisitorMut, WindowType,
 };
-use sqlparser::dialect::GenericDialect;
-use sqlparser::parser::Parser;
 
-use super::manners::{expression, is_grouped, sorted_select};
+use super::groups::is_grouped;
+use super::syntax::{Column, arguments, is_one_of, parsed, selected_as, sorted_select};
 use crate::wal::Lsn;
 
 /// Each has a twin that ends in `_number`.
@@ -156,34 +155,12 @@ fn sortable(lsn: &Expr) -> Expr {
 
 /// The argument of `min` or `max`.
 fn extreme_of(function: &mut Function) -> Option<&mut Expr> {
-    let is_extreme = ["min", "max"].contains(&function.name.to_string().as_str());
-    let FunctionArguments::List(list) = &mut function.args else { return None };
-    match list.args.as_mut_slice() {
-        [FunctionArg::Unnamed(FunctionArgExpr::Expr(argument))] if is_extreme => Some(argument),
-        _ => None,
-    }
-}
-
-/// The selected expression that a sort key names by its alias or its place.
-fn selected_as<'a>(select: &'a Select, key: &Expr) -> Option<&'a Expr> {
-    let is_named = |item: &&SelectItem| {
-        matches!((item, key), (SelectItem::ExprWithAlias { alias, .. }, Expr::Identifier(name))
-            if alias.value == name.value)
-    };
-    let place = key.to_string().parse::<usize>().ok().and_then(|place| place.checked_sub(1));
-    let item = match place {
-        Some(place) => select.projection.get(place),
-        None => select.projection.iter().find(is_named),
-    };
-    expression(item?)
+    let is_extreme = is_one_of(function, &["min", "max"]);
+    arguments(function).pop().filter(|_| is_extreme)
 }
 
 fn name_of(column: &Expr) -> Option<&str> {
-    match column {
-        Expr::Identifier(name) => Some(&name.value),
-        Expr::CompoundIdentifier(names) => names.last().map(|name| name.value.as_str()),
-        _ => None,
-    }
+    Column::of(column).map(|column| column.name.value.as_str())
 }
 
 fn literal(expr: &Expr) -> Option<Lsn> {
@@ -193,11 +170,4 @@ fn literal(expr: &Expr) -> Option<Lsn> {
 
 fn text(text: String) -> Expr {
     Expr::value(Value::SingleQuotedString(text))
-}
-
-/// `sql` is made of expressions that have been parsed before. Were one to print as something
-/// that does not parse, it stays as a name, which polars reports as unknown.
-fn parsed(sql: &str) -> Expr {
-    let parsed = Parser::new(&GenericDialect).try_with_sql(sql).and_then(|mut it| it.parse_expr());
-    parsed.unwrap_or_else(|_| Expr::Identifier(Ident::with_quote('"', sql)))
 }

@@ -1,0 +1,59 @@
+//! Computes sort keys beside the selected columns.
+//!
+//! Polars computes them afterwards, when `r.bytes` or `bytes + 1` means the result's `bytes`.
+
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use sqlparser::ast::{Expr, OrderByExpr, Query, Select, SelectItem, VisitMut, VisitorMut};
+
+use super::syntax::{
+    Flow, add_column, are_alike, expression, flow, outcome, output_name, select_from, selected_as,
+    sorted_select,
+};
+
+pub fn select_keys(query: &mut Query) -> Result<()> {
+    outcome(query.visit(&mut SelectKeys))
+}
+
+struct SelectKeys;
+
+impl VisitorMut for SelectKeys {
+    type Break = anyhow::Error;
+
+    fn post_visit_query(&mut self, query: &mut Query) -> Flow {
+        let Some((select, keys)) = sorted_select(query) else { return ControlFlow::Continue(()) };
+        for key in keys.iter_mut().filter(|key| !is_output(select, &key.expr)) {
+            let is_it =
+                |item: &&SelectItem| expression(item).is_some_and(|it| are_alike(it, &key.expr));
+            if let Some(name) = select.projection.iter().find(is_it).and_then(output_name) {
+                key.expr = Expr::Identifier(name.clone());
+            }
+        }
+        // Distinct rows are sorted only by what is selected.
+        if select.distinct.is_some() || !keys.iter().any(|key| is_computed(&key.expr)) {
+            return ControlFlow::Continue(());
+        }
+        flow(add_hidden_columns(select, keys))
+    }
+}
+
+fn add_hidden_columns(select: &mut Select, keys: &mut [OrderByExpr]) -> Result<()> {
+    let mut hidden = Vec::new();
+    for key in keys {
+        if !is_output(select, &key.expr) {
+            key.expr = add_column(&mut select.projection, "_sort_", key.expr.clone());
+            hidden.push(key.expr.to_string());
+        }
+    }
+    *select = select_from(&format!("* EXCLUDE ({})", hidden.join(", ")), select)?;
+    Ok(())
+}
+
+fn is_output(select: &Select, key: &Expr) -> bool {
+    matches!(key, Expr::Value(_)) || selected_as(select, key).is_some()
+}
+
+fn is_computed(key: &Expr) -> bool {
+    !matches!(key, Expr::Identifier(_) | Expr::Value(_))
+}
