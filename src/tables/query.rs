@@ -15,12 +15,16 @@ use crate::report::Coverage;
 use crate::units;
 
 /// What polars says of some SQL that PostgreSQL takes, and what to write instead.
-const OTHER_WORDINGS: [(&str, &str); 5] = [
+const OTHER_WORDINGS: [(&str, &str); 9] = [
+    ("mixed asc/desc", "negate a number instead, as in order by -bytes, lsn_number"),
+    ("dtype `duration", "subtract two epochs, as in extract(epoch from time)"),
+    ("sub operation not supported for dtypes `str`", "to subtract LSNs, use lsn_number"),
+    ("duplicate output name", "give one of them another name with AS"),
     ("subquery comparisons", "use a window, such as avg(bytes) over (), or join the subquery"),
     ("'date_trunc'", "write strftime(time, '%Y-%m-%d %H:%M') for the minute"),
     ("'percentile_cont'", "write quantile_cont(bytes, 0.99)"),
     ("'now'", "write a time in UTC, such as '2027-01-02 14:00:00', or use --last"),
-    ("\"lsn_number\"", "LSNs are compared and sorted by it, so select it in the subquery too"),
+    ("\"lsn_number\"", "LSNs are compared and sorted by it, so select it too"),
 ];
 
 /// A query that is known to be well formed.
@@ -173,10 +177,11 @@ fn attempt<T>(sql: &str, work: impl FnOnce() -> PolarsResult<T>) -> Result<T> {
 }
 
 fn explain(sql: &str, error: &PolarsError) -> anyhow::Error {
-    // After the cause comes a dump of the plan, or a list of columns that ours replaces.
+    // After the cause comes a dump of the plan, or a list of columns or advice that ours replaces.
     let text = error.to_string();
     let cause = text.lines().next().unwrap_or_default();
-    let cause = cause.split("; valid columns").next().unwrap_or(cause);
+    let ends = ["; valid columns", ". It's possible"];
+    let cause = ends.iter().find_map(|end| cause.split_once(end)).map_or(cause, |parts| parts.0);
     // An expression that it does not know comes as a dump of its syntax tree.
     if let Some((kind, _)) =
         cause.strip_prefix("expression ").and_then(|it| it.split_once(['(', ' ']))

@@ -12,9 +12,10 @@ use sqlparser::ast::{
 };
 
 use super::syntax::{
-    Column, Flow, add_column, are_alike, expression, flow, has_part, is_one_of, outcome,
-    output_name, parsed, select_from, selected_as, sorted_select,
+    Column, Flow, add_column, are_alike, expression, flow, has_column, has_part, is_one_of,
+    outcome, output_name, parsed, select_from, selected_as, sorted_select,
 };
+use crate::tables::table::Table;
 
 /// All that polars has.
 #[rustfmt::skip]
@@ -70,7 +71,22 @@ fn split_select(select: &mut Select, sort_keys: &mut [OrderByExpr]) -> Result<()
         return Ok(());
     }
     let mut groups = Groups::default();
-    keys(select).iter().for_each(|key| _ = groups.column_for(key));
+    let keys = keys(select);
+    for key in &keys {
+        ensure!(
+            !matches!(
+                key,
+                Expr::Rollup(_) | Expr::Cube(_) | Expr::GroupingSets(_) | Expr::Tuple(_)
+            ),
+            "cannot group by {key}; list plain keys, and add totals with UNION ALL"
+        );
+        groups.column_for(key);
+    }
+    // With only constant keys, polars makes a group even of no rows.
+    ensure!(
+        keys.is_empty() || keys.iter().any(|key| has_column(key, |_| true)),
+        "GROUP BY has only constants; leave it out"
+    );
     let places = (1..=groups.columns.len()).map(|place| parsed(&place.to_string())).collect();
     let is_output = |key: &Expr| selected_as(select, key).is_some();
     for key in sort_keys.iter_mut().filter(|key| !is_output(&key.expr)) {
@@ -104,11 +120,17 @@ fn keys(select: &Select) -> Vec<Expr> {
         return selected.filter(|expr| !has_aggregate(expr)).cloned().collect();
     };
     let spelled_out = |key: &Expr| {
-        // A name means the table's column before the result's.
-        let is_own_source =
-            |expr: &Expr| has_part(expr, |part| Column::of(key).is_some() && are_alike(part, key));
+        // A name means a column of the rows before one of the result.
+        let is_of_rows = |selected: &Expr| {
+            Column::of(key).is_some_and(|column| {
+                has_part(selected, |part| are_alike(part, key))
+                    || Table::ALL
+                        .iter()
+                        .any(|table| table.columns().contains(&column.name.value.as_str()))
+            })
+        };
         let selected = selected_as(select, key);
-        selected.filter(|expr| !has_aggregate(expr) && !is_own_source(expr)).unwrap_or(key).clone()
+        selected.filter(|expr| !has_aggregate(expr) && !is_of_rows(expr)).unwrap_or(key).clone()
     };
     keys.iter().map(spelled_out).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use sqlparser::ast::{
     BinaryOperator, Expr, Join, JoinConstraint, JoinOperator, Query, Select, TableFactor, Visit,
     Visitor,
@@ -69,7 +69,7 @@ impl Joins {
                         "this join cannot take {condition}; move that to WHERE or into a subquery"
                     );
                 }
-                _ => {}
+                _ => bail!("a join takes only comparisons; move {condition} to WHERE"),
             }
         }
         Ok(())

@@ -10,6 +10,7 @@ mod names;
 mod positions;
 mod sorting;
 mod syntax;
+mod times;
 mod values;
 mod windows;
 
@@ -40,6 +41,7 @@ pub fn prepare(sql: &str) -> Result<Prepared> {
     names::assign(&mut query)?;
     windows::rewrite(&mut query)?;
     positions::rewrite(&mut query);
+    times::respell(&mut query);
     groups::split(&mut query)?;
     sorting::select_keys(&mut query)?;
     values::rewrite(&mut query)?;

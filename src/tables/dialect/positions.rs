@@ -5,17 +5,21 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, Function, Query, Select, SelectItem, Value, Visit, VisitMut, Visitor,
-    VisitorMut, WindowType,
+    BinaryOperator, Expr, Function, Query, Select, SelectItem, TableAlias, TableFactor, Visit,
+    VisitMut, Visitor, VisitorMut, WindowType,
 };
 
 use super::groups::is_grouped;
-use super::syntax::{Column, arguments, is_one_of, parsed, selected_as, sorted_select};
+use super::syntax::{
+    Column, arguments, expression, is_one_of, parsed, selected_as, sorted_select, text,
+};
 use crate::wal::Lsn;
 
 /// Each has a twin that ends in `_number`.
 const NUMBERED_COLUMNS: [&str; 3] = ["lsn", "first_lsn", "last_lsn"];
 const UNNUMBERED_COLUMN: &str = "checkpoint";
+/// These give one of the values of their first argument.
+const PICKING_FUNCTIONS: [&str; 6] = ["min", "max", "lag", "lead", "first_value", "last_value"];
 
 pub fn rewrite(query: &mut Query) {
     let mut lsns = Lsns::default();
@@ -32,10 +36,23 @@ struct Lsns {
 impl Visitor for Lsns {
     type Break = Infallible;
 
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Infallible> {
+        let subqueries = query.with.iter().flat_map(|with| &with.cte_tables);
+        subqueries.for_each(|subquery| self.note_renamed(&subquery.query, &subquery.alias));
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_table_factor(&mut self, table: &TableFactor) -> ControlFlow<Infallible> {
+        if let TableFactor::Derived { subquery, alias: Some(alias), .. } = table {
+            self.note_renamed(subquery, alias);
+        }
+        ControlFlow::Continue(())
+    }
+
     fn post_visit_select(&mut self, select: &Select) -> ControlFlow<Infallible> {
         for item in &select.projection {
             if let SelectItem::ExprWithAlias { expr, alias } = item
-                && self.is_lsn(expr)
+                && (self.is_lsn(expr) || NUMBERED_COLUMNS.contains(&alias.value.as_str()))
             {
                 self.aliases.push(alias.value.clone());
             }
@@ -93,11 +110,22 @@ impl VisitorMut for Lsns {
 }
 
 impl Lsns {
+    /// For a list of names, as in `WITH t (a, b)`.
+    fn note_renamed(&mut self, subquery: &Query, alias: &TableAlias) {
+        let items = subquery.body.as_select().into_iter().flat_map(|select| &select.projection);
+        for (item, column) in items.zip(&alias.columns) {
+            if expression(item).is_some_and(|expr| self.is_lsn(expr)) {
+                self.aliases.push(column.name.value.clone());
+            }
+        }
+    }
+
     fn is_lsn(&self, expr: &Expr) -> bool {
         match expr {
             Expr::Nested(inner) => self.is_lsn(inner),
             Expr::Function(function) => {
-                extreme_of(&mut function.clone()).is_some_and(|argument| self.is_lsn(argument))
+                is_one_of(function, &PICKING_FUNCTIONS)
+                    && arguments(&mut function.clone()).first().is_some_and(|it| self.is_lsn(it))
             }
             column => name_of(column).is_some_and(|name| {
                 NUMBERED_COLUMNS.contains(&name) || name == UNNUMBERED_COLUMN || self.is_alias(name)
@@ -166,8 +194,4 @@ fn name_of(column: &Expr) -> Option<&str> {
 fn literal(expr: &Expr) -> Option<Lsn> {
     let Expr::Value(literal) = expr else { return None };
     literal.clone().into_string()?.parse().ok()
-}
-
-fn text(text: String) -> Expr {
-    Expr::value(Value::SingleQuotedString(text))
 }

@@ -34,6 +34,10 @@ pub fn parsed(sql: &str) -> Expr {
     parsed.unwrap_or_else(|_| Expr::Identifier(Ident::with_quote('"', sql)))
 }
 
+pub fn text(text: String) -> Expr {
+    Expr::value(Value::SingleQuotedString(text))
+}
+
 pub fn taken(expr: &mut Expr) -> Box<Expr> {
     Box::new(std::mem::replace(expr, Expr::value(Value::Null)))
 }

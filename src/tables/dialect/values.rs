@@ -11,7 +11,7 @@ use sqlparser::ast::{
 };
 
 use super::brackets::{self, Relation};
-use super::syntax::{Flow, arguments, flow, has_column, is_one_of, outcome, parsed, taken};
+use super::syntax::{Column, Flow, arguments, flow, has_column, is_one_of, outcome, parsed, taken};
 
 #[rustfmt::skip]
 const NARROW_FUNCTIONS: [&str; 11] = [
@@ -95,7 +95,8 @@ fn mend_cast(operand: &mut Expr, to: &mut DataType) {
         SmallInt(_) | Int(_) | Integer(_) | BigInt(_) | Int2(_) | Int4(_) | Int8(_) => {
             *to = BIGINT;
             // Polars would cut a fraction off. An LSN may have more digits than a fraction holds.
-            if !has_column(operand, |column| column.name.value.ends_with("lsn_number")) {
+            if !Column::of(operand).is_some_and(|column| column.name.value.ends_with("lsn_number"))
+            {
                 *operand = parsed(&format!("round(CAST({operand} AS DOUBLE PRECISION))"));
             }
         }

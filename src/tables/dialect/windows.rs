@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result, bail, ensure};
 use sqlparser::ast::{
     Expr, Function, NamedWindowDefinition, NamedWindowExpr, OrderByExpr, Query, Select, VisitMut,
-    VisitorMut, WindowSpec, WindowType,
+    VisitorMut, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
 };
 
 use super::syntax::{Column, Flow, flow, is_one_of, outcome, parsed};
@@ -72,27 +72,50 @@ impl Windows {
 }
 
 fn check(call: &Function, window: &WindowSpec) -> Result<()> {
-    let (is_ordered, is_framed) = (!window.order_by.is_empty(), window.window_frame.is_some());
-    if !is_ordered {
-        ensure!(!is_framed && !is_one_of(call, &["last_value"]), "{call} needs an ORDER BY");
-    } else if !is_one_of(call, &FRAMELESS) {
-        ensure!(
-            is_one_of(call, &RUNNING),
-            "{call} is not available: only {} run along an ORDER BY",
-            RUNNING.join(", ")
-        );
-        ensure!(is_framed, "{call} needs ROWS UNBOUNDED PRECEDING after its ORDER BY");
+    let Some(first) = window.order_by.first() else {
+        let runs = window.window_frame.is_some() || is_one_of(call, &["last_value"]);
+        ensure!(!runs, "{call} needs an ORDER BY");
+        return Ok(());
+    };
+    ensure!(
+        has_own_name(&first.expr) || !is_one_of(call, &["rank", "dense_rank"]),
+        "to rank by {}, select it in a subquery",
+        first.expr
+    );
+    if is_one_of(call, &FRAMELESS) {
+        return Ok(());
     }
+    ensure!(
+        is_one_of(call, &RUNNING),
+        "{call} is not available: only {} run along an ORDER BY",
+        RUNNING.join(", ")
+    );
+    let is_running = window.window_frame.as_ref().is_some_and(|frame| {
+        (frame.units, &frame.start_bound)
+            == (WindowFrameUnits::Rows, &WindowFrameBound::Preceding(None))
+            && frame.end_bound.as_ref().is_none_or(|end| *end == WindowFrameBound::CurrentRow)
+    });
+    ensure!(
+        is_running,
+        "{call} needs ROWS UNBOUNDED PRECEDING after its ORDER BY, the only frame there is"
+    );
     Ok(())
 }
 
-/// In a window, polars ignores where nulls belong, and gives them no rank. One more key mends that.
-/// It names each key after its first column or constant and takes no name twice, so only one can be added.
+/// Polars names a key after the column or constant that it starts with, and takes no name twice.
+fn has_own_name(key: &Expr) -> bool {
+    match key {
+        Expr::Nested(first)
+        | Expr::BinaryOp { left: first, .. }
+        | Expr::Cast { expr: first, .. } => has_own_name(first),
+        other => Column::of(other).is_some() || matches!(other, Expr::Function(_)),
+    }
+}
+
+/// In a window, polars ignores where nulls belong, and gives them no rank. A key put before the first
+/// mends that. It starts with a constant, so there can be only one.
 fn place_nulls(keys: &mut Vec<OrderByExpr>) -> Result<()> {
-    let is_named = |key: &&OrderByExpr| {
-        Column::of(&key.expr).is_some() || matches!(key.expr, Expr::Function(_))
-    };
-    let first = keys.first().filter(is_named);
+    let first = keys.first().filter(|key| has_own_name(&key.expr));
     let mut others = keys.iter().skip(usize::from(first.is_some()));
     if let Some(key) = others.find(|key| key.options.nulls_first.is_some()) {
         bail!("a window cannot sort by {key}; use coalesce() to place the nulls");
@@ -100,7 +123,7 @@ fn place_nulls(keys: &mut Vec<OrderByExpr>) -> Result<()> {
     if let Some(key) = first {
         let descends = key.options.asc == Some(false);
         let are_largest = key.options.nulls_first.is_none_or(|first| first == descends);
-        let expr = parsed(&format!("{are_largest} = ({} IS NULL)", key.expr));
+        let expr = parsed(&format!("{are_largest} = (({}) IS NULL)", key.expr));
         keys.insert(0, OrderByExpr { expr, ..key.clone() });
     }
     Ok(())

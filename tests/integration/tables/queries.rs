@@ -49,6 +49,9 @@ const REWRITTEN: &[&str] = &[
     "select distinct on (rmgr) rmgr, type, count(*) from records group by rmgr, type order by rmgr, count(*) desc, type",
     "select count(*) from records where xid > 900 and block is distinct from 1 and bytes > 100 or rmgr = 'Standby'",
     "select xid from records order by rmgr, - -bytes desc, lsn_number limit 2",
+    "select rmgr as type, count(*) from records group by type, rmgr order by 2, 1",
+    "select max(r), max((lsn_number / 16777216)::int) from (select lsn_number, rank() over (order by block + 1) as r from records) t",
+    "select count(*) from records where time > '2027-01-02T15:24:00+01:00' and time < timestamp '2027-01-02 14:24:10'",
     "select count(*) from records having count(*) > 100",
     "select min(bytes) over () from records where xid = 806",
     "select rank() over w - 2, sum(bytes) over (order by lsn rows unbounded preceding) from records where xid < 809
@@ -103,6 +106,15 @@ fn lsns_compare_as_positions_where_their_text_would_not() {
         ),
         (
             "select max(checkpoint), min(checkpoint) from two where checkpoint in ('0/00a0')",
+            ["0/A0"; 2],
+        ),
+        ("select m from (select checkpoint from two) t (m) order by m", ["0/A0", "0/100"]),
+        (
+            "select lsn from (select upper(checkpoint) as lsn, n as lsn_number from two) t order by lsn",
+            ["0/A0", "0/100"],
+        ),
+        (
+            "select max(p), min(p) from (select lead(checkpoint) over (order by n) as p from two) t where p < '0/100'",
             ["0/A0"; 2],
         ),
         ("select min(checkpoint) over (partition by n > 0) from two", ["0/A0"; 2]),

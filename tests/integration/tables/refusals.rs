@@ -50,6 +50,12 @@ fn what_polars_would_answer_wrongly_is_refused() {
     let join = "select count(*) from records r left join transactions t on r.xid = t.xid and";
     for (query, hint) in [
         ("select rmgr, count(*) from records", "rmgr must be in GROUP BY"),
+        ("select 'x', count(*) from records group by 1", "only constants"),
+        ("select rank() over (order by 1 - block) from records", "in a subquery"),
+        (
+            "select last_value(xid) over (order by lsn range unbounded preceding) from records",
+            "only frame",
+        ),
         ("select sum(1) from records", "count(*)"),
         ("select sum(bytes) over (order by xid) from records", "ROWS UNBOUNDED PRECEDING"),
         ("select avg(bytes) over (order by xid) from records", "not available"),
@@ -90,7 +96,7 @@ fn a_mistaken_query_fails_before_the_source_is_opened() {
         ("select * from record", "transactions: xid, "),
         ("select date_trunc('hour', time) from records", "strftime"),
         ("select percentile_cont(0.5) within group (order by bytes) from records", "quantile_cont"),
-        ("select * from (select lsn from records) r order by lsn", "select it in the subquery"),
+        ("select * from (select lsn from records) r order by lsn", "select it too"),
         ("select (1", "cannot parse"),
         ("select nonsense(bytes) from records", "nonsense"),
     ] {
