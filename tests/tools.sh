@@ -59,6 +59,14 @@ need() {
         missing+=("$1")
 }
 
+need_compressors() {
+    need zstd zstd zstd
+    need lz4 lz4-c lz4
+    need xz xz xz-utils
+    need bzip2 bzip2 bzip2
+    need brotli brotli brotli
+}
+
 # need_conda PROGRAM PACKAGE, for a program that the tests run from $tools/PROGRAM/bin
 need_conda() {
     [[ -x $tools/$1/bin/$1 ]] || from_conda "$1" "$2" || missing+=("$1")

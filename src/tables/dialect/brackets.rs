@@ -5,9 +5,7 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{BinaryOperator, Expr, Query, visit_expressions_mut};
 
-use super::syntax::taken;
-
-pub type Relation = fn(Box<Expr>, Box<Expr>) -> Expr;
+use super::syntax::{Relation, taken};
 
 pub fn add(query: &mut Query) {
     let ControlFlow::Continue(()) = visit_expressions_mut(query, |expr| {
@@ -27,7 +25,7 @@ pub fn add(query: &mut Query) {
 }
 
 /// The parser takes all of `b AND c` as what follows `a IS DISTINCT FROM`.
-pub fn around(relation: Relation, left: &mut Expr, right: &mut Expr) -> Expr {
+fn around(relation: Relation, left: &mut Expr, right: &mut Expr) -> Expr {
     let mut first = &mut *right;
     while let Expr::BinaryOp { left, op: BinaryOperator::And | BinaryOperator::Or, .. } = first {
         first = left;

@@ -12,8 +12,8 @@ use sqlparser::ast::{
 };
 
 use super::syntax::{
-    Column, Flow, add_column, are_alike, expression, flow, has_column, has_part, is_one_of,
-    outcome, output_name, parsed, select_from, selected_as, sorted_select,
+    Column, Flow, add_column, are_alike, column_holding, expression, flow, has_column, has_part,
+    is_one_of, is_output, outcome, output_name, parsed, select_from, selected_as, sorted_select,
 };
 use crate::tables::table::Table;
 
@@ -88,8 +88,7 @@ fn split_select(select: &mut Select, sort_keys: &mut [OrderByExpr]) -> Result<()
         "GROUP BY has only constants; leave it out"
     );
     let places = (1..=groups.columns.len()).map(|place| parsed(&place.to_string())).collect();
-    let is_output = |key: &Expr| selected_as(select, key).is_some();
-    for key in sort_keys.iter_mut().filter(|key| !is_output(&key.expr)) {
+    for key in sort_keys.iter_mut().filter(|key| !is_output(select, &key.expr)) {
         outcome(key.visit(&mut groups))?;
     }
     let mut shown = Vec::new();
@@ -146,17 +145,13 @@ struct Groups {
 impl Groups {
     const PREFIX: &str = "_group_";
 
-    fn find(&self, expr: &Expr) -> Option<Expr> {
-        let is_it = |item: &&SelectItem| expression(item).is_some_and(|own| are_alike(own, expr));
-        output_name(self.columns.iter().find(is_it)?).cloned().map(Expr::Identifier)
-    }
-
     fn column_for(&mut self, expr: &Expr) -> Expr {
-        self.find(expr).unwrap_or_else(|| add_column(&mut self.columns, Self::PREFIX, expr.clone()))
+        column_holding(&self.columns, expr)
+            .unwrap_or_else(|| add_column(&mut self.columns, Self::PREFIX, expr.clone()))
     }
 
     fn take_over(&mut self, expr: &mut Expr) -> Result<()> {
-        if is_aggregate(expr) || self.find(expr).is_some() {
+        if is_aggregate(expr) || column_holding(&self.columns, expr).is_some() {
             *expr = self.column_for(expr);
             return Ok(());
         }

@@ -17,7 +17,7 @@ mod windows;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, bail};
-use sqlparser::ast::{Expr, Query, Statement, TableFactor, Visit, Visitor, visit_expressions};
+use sqlparser::ast::{Expr, Query, Statement, TableFactor, Visit, Visitor};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Token, Tokenizer};
@@ -57,11 +57,10 @@ pub fn prepare(sql: &str) -> Result<Prepared> {
              transactions; to join other data, use `waltax export` and a database"
         );
     }
-    let subquery = visit_expressions(&checked, |expr| match expr {
-        Expr::InSubquery { .. } | Expr::Subquery(_) | Expr::Exists { .. } => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
+    let has_subquery = syntax::has_part(&checked, |expr| {
+        matches!(expr, Expr::InSubquery { .. } | Expr::Subquery(_) | Expr::Exists { .. })
     });
-    Ok(Prepared { sql: prepared, has_loose_join, has_subquery: subquery.is_break() })
+    Ok(Prepared { sql: prepared, has_loose_join, has_subquery })
 }
 
 /// Folds unquoted names.

@@ -5,11 +5,10 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
-use sqlparser::ast::{Expr, OrderByExpr, Query, Select, SelectItem, VisitMut, VisitorMut};
+use sqlparser::ast::{Expr, OrderByExpr, Query, Select, VisitMut, VisitorMut};
 
 use super::syntax::{
-    Flow, add_column, are_alike, expression, flow, outcome, output_name, select_from, selected_as,
-    sorted_select,
+    Flow, add_column, column_holding, flow, is_output, outcome, select_from, sorted_select,
 };
 
 pub fn select_keys(query: &mut Query) -> Result<()> {
@@ -24,10 +23,8 @@ impl VisitorMut for SelectKeys {
     fn post_visit_query(&mut self, query: &mut Query) -> Flow {
         let Some((select, keys)) = sorted_select(query) else { return ControlFlow::Continue(()) };
         for key in keys.iter_mut().filter(|key| !is_output(select, &key.expr)) {
-            let is_it =
-                |item: &&SelectItem| expression(item).is_some_and(|it| are_alike(it, &key.expr));
-            if let Some(name) = select.projection.iter().find(is_it).and_then(output_name) {
-                key.expr = Expr::Identifier(name.clone());
+            if let Some(column) = column_holding(&select.projection, &key.expr) {
+                key.expr = column;
             }
         }
         // Distinct rows are sorted only by what is selected.
@@ -48,10 +45,6 @@ fn add_hidden_columns(select: &mut Select, keys: &mut [OrderByExpr]) -> Result<(
     }
     *select = select_from(&format!("* EXCLUDE ({})", hidden.join(", ")), select)?;
     Ok(())
-}
-
-fn is_output(select: &Select, key: &Expr) -> bool {
-    matches!(key, Expr::Value(_)) || selected_as(select, key).is_some()
 }
 
 fn is_computed(key: &Expr) -> bool {

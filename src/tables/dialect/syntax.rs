@@ -5,13 +5,16 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result};
 use sqlparser::ast::{
     Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, OrderByExpr,
-    OrderByKind, Query, Select, SelectItem, SetExpr, Value, visit_expressions,
+    OrderByKind, Query, Select, SelectItem, SetExpr, Value, Visit, visit_expressions,
 };
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::{Parser, ParserOptions};
 
 /// What a visitor that may refuse the query returns.
 pub type Flow = ControlFlow<anyhow::Error>;
+
+/// Such as `Expr::IsDistinctFrom`.
+pub type Relation = fn(Box<Expr>, Box<Expr>) -> Expr;
 
 pub fn flow(outcome: Result<()>) -> Flow {
     outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
@@ -89,6 +92,17 @@ pub fn selected_as<'a>(select: &'a Select, key: &Expr) -> Option<&'a Expr> {
     expression(item?)
 }
 
+/// Whether a sort key is a place or a name in the result.
+pub fn is_output(select: &Select, key: &Expr) -> bool {
+    matches!(key, Expr::Value(_)) || selected_as(select, key).is_some()
+}
+
+/// The column of the result that holds `expr`.
+pub fn column_holding(columns: &[SelectItem], expr: &Expr) -> Option<Expr> {
+    let is_it = |item: &&SelectItem| expression(item).is_some_and(|own| are_alike(own, expr));
+    output_name(columns.iter().find(is_it)?).cloned().map(Expr::Identifier)
+}
+
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
     pub table: Option<&'a Ident>,
@@ -116,10 +130,10 @@ pub fn are_alike(one: &Expr, other: &Expr) -> bool {
     a.name.value == b.name.value && a.table.zip(b.table).is_none_or(|(a, b)| a.value == b.value)
 }
 
-/// Whether `test` holds for `expr` or any part of it.
-pub fn has_part(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
+/// Whether `test` holds for `whole` or any expression in it.
+pub fn has_part(whole: &impl Visit, test: impl Fn(&Expr) -> bool) -> bool {
     let stop_if = |found| if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    visit_expressions(expr, |part| stop_if(test(part))).is_break()
+    visit_expressions(whole, |part| stop_if(test(part))).is_break()
 }
 
 pub fn has_column(expr: &Expr, test: impl Fn(Column<'_>) -> bool) -> bool {

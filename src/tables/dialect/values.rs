@@ -10,8 +10,9 @@ use sqlparser::ast::{
     UnaryOperator, Value, VisitMut, VisitorMut,
 };
 
-use super::brackets::{self, Relation};
-use super::syntax::{Column, Flow, arguments, flow, has_column, is_one_of, outcome, parsed, taken};
+use super::syntax::{
+    Column, Flow, Relation, arguments, flow, has_column, is_one_of, outcome, parsed, taken,
+};
 
 #[rustfmt::skip]
 const NARROW_FUNCTIONS: [&str; 11] = [
@@ -129,5 +130,6 @@ fn widen_constant(expr: &mut Expr) {
 }
 
 fn distinctness(relation: Relation, test: &mut Expr, to: bool) -> Expr {
-    brackets::around(relation, &mut Expr::Nested(taken(test)), &mut Expr::value(Value::Boolean(to)))
+    let (test, value) = (Expr::Nested(taken(test)), Expr::value(Value::Boolean(to)));
+    Expr::Nested(Box::new(relation(Box::new(test), Box::new(value))))
 }
