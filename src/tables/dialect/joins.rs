@@ -26,10 +26,15 @@ impl Visitor for Joins {
 
     fn pre_visit_select(&mut self, select: &Select) -> Flow {
         self.any_is_loose |= select.from.len() > 1;
-        for join in select.from.iter().flat_map(|table| &table.joins) {
-            flow(self.check(join))?;
-        }
-        ControlFlow::Continue(())
+        let mut joins = select.from.iter().flat_map(|table| &table.joins);
+        flow(joins.try_for_each(|join| self.check(join)))
+    }
+
+    fn pre_visit_table_factor(&mut self, table: &TableFactor) -> Flow {
+        let TableFactor::NestedJoin { table_with_joins, .. } = table else {
+            return ControlFlow::Continue(());
+        };
+        flow(table_with_joins.joins.iter().try_for_each(|join| self.check(join)))
     }
 }
 

@@ -66,6 +66,7 @@ fn what_polars_would_answer_wrongly_is_refused() {
         ("select xid from records full join transactions using (xid)", "needs ON"),
         (&format!("{join} t.bytes = 100"), "move that to WHERE"),
         (&format!("{join} t.bytes > r.bytes"), "move that to WHERE"),
+        (&format!("{} t.bytes > 9)", join.replace("from ", "from (")), "move that to WHERE"),
         (&format!("{} t.bytes - r.bytes > 9", join.replace("left ", "")), "move that to WHERE"),
     ] {
         assert_refused(waltax(["sql", query, "--demo"]), hint);
