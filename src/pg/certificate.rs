@@ -76,7 +76,7 @@ impl ServerCertVerifier for Verifier {
                 CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
             )) => {}
             Err(_)
-                if (certificate.tbs_certificate.version == Version::V1
+                if (certificate.tbs_certificate().version() == Version::V1
                     || may_issue(&certificate, 0))
                     && self.chains(
                         &certificate,
@@ -115,7 +115,7 @@ impl ServerCertVerifier for Verifier {
         signer: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        let key = parse(signer)?.tbs_certificate.subject_public_key_info.to_der();
+        let key = parse(signer)?.tbs_certificate().subject_public_key_info().to_der();
         let key = key.map_err(|_| CertificateError::BadEncoding)?;
         verify_tls13_signature_with_raw_key(message, &key.into(), signed, &self.algorithms)
     }
@@ -154,11 +154,11 @@ impl Verifier {
 
     fn has_issued(&self, issuer: &Certificate, subject: &Certificate) -> bool {
         let algorithms: Vec<_> = (self.algorithms.all.iter().copied())
-            .filter(|known| identifies(&subject.signature_algorithm, &known.signature_alg_id()))
+            .filter(|known| identifies(subject.signature_algorithm(), &known.signature_alg_id()))
             .collect();
-        issuer.tbs_certificate.subject == subject.tbs_certificate.issuer
-            && (subject.tbs_certificate.to_der()).is_ok_and(|body| {
-                has_signed(issuer, &algorithms, &body, subject.signature.raw_bytes())
+        issuer.tbs_certificate().subject() == subject.tbs_certificate().issuer()
+            && (subject.tbs_certificate().to_der()).is_ok_and(|body| {
+                has_signed(issuer, &algorithms, &body, subject.signature().raw_bytes())
             })
     }
 }
@@ -182,7 +182,7 @@ fn has_signed(
     message: &[u8],
     signature: &[u8],
 ) -> bool {
-    let key = &signer.tbs_certificate.subject_public_key_info;
+    let key = signer.tbs_certificate().subject_public_key_info();
     algorithms.iter().any(|algorithm| {
         identifies(&key.algorithm, &algorithm.public_key_alg_id())
             && algorithm
@@ -192,7 +192,7 @@ fn has_signed(
 }
 
 fn is_in_date(certificate: &Certificate, now: UnixTime) -> bool {
-    let validity = certificate.tbs_certificate.validity;
+    let validity = certificate.tbs_certificate().validity();
     let [first, last] =
         [validity.not_before, validity.not_after].map(|time| time.to_unix_duration().as_secs());
     (first..=last).contains(&now.as_secs())
@@ -201,12 +201,12 @@ fn is_in_date(certificate: &Certificate, now: UnixTime) -> bool {
 /// Whether it is an authority that may have `depth` others below it. Name constraints are not
 /// evaluated here, so an authority that has them is refused.
 fn may_issue(certificate: &Certificate, depth: usize) -> bool {
-    let body = &certificate.tbs_certificate;
+    let body = certificate.tbs_certificate();
     let allows = |limits: BasicConstraints| {
         limits.ca && limits.path_len_constraint.is_none_or(|most| depth <= most.into())
     };
-    body.get().is_ok_and(|found| found.is_some_and(|(_, limits)| allows(limits)))
-        && body.get::<NameConstraints>().is_ok_and(|found| found.is_none())
+    body.get_extension().is_ok_and(|found| found.is_some_and(|(_, limits)| allows(limits)))
+        && body.get_extension::<NameConstraints>().is_ok_and(|found| found.is_none())
 }
 
 /// The common name counts only if there is no alternative name of the host's own kind.
@@ -216,8 +216,8 @@ fn names_host(certificate: &Certificate, name: &ServerName<'_>) -> bool {
         std::net::IpAddr::V4(address) => address.octets().to_vec(),
         std::net::IpAddr::V6(address) => address.octets().to_vec(),
     });
-    let body = &certificate.tbs_certificate;
-    let Ok(alternatives) = body.get::<SubjectAltName>() else { return false };
+    let body = certificate.tbs_certificate();
+    let Ok(alternatives) = body.get_extension::<SubjectAltName>() else { return false };
     let mut has_own_kind = false;
     for alternative in alternatives.iter().flat_map(|(_, names)| &names.0) {
         match alternative {
@@ -230,8 +230,7 @@ fn names_host(certificate: &Certificate, name: &ServerName<'_>) -> bool {
             _ => {}
         }
     }
-    let common =
-        body.subject.0.iter().flat_map(|part| part.0.iter()).find(|part| part.oid == COMMON_NAME);
+    let common = body.subject().iter().find(|part| part.oid == COMMON_NAME);
     !has_own_kind
         && common.is_some_and(|name| matches(&String::from_utf8_lossy(name.value.value()), &host))
 }

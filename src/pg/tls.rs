@@ -54,11 +54,7 @@ fn uses_system_roots(settings: &Settings) -> bool {
 
 /// With `SslMode::Disable` no file is read.
 pub fn connector(settings: &Settings, mode: SslMode) -> Result<MakeRustlsConnect> {
-    #[expect(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but the S3 client links it already"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let (trust, identity) = match mode {
         SslMode::Disable => (None, None),
         _ => (trust(settings, mode, &provider)?, identity(settings, &provider)?),

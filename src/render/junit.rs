@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::text::printable;
 use crate::report::comparison::{Check, Checked, Judgement, Verdict};
@@ -21,7 +21,7 @@ pub fn write(report: &Check, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", suites.into_string())
 }
 
-fn suite(checked: &Checked) -> Markup {
+fn suite(checked: &Checked) -> Html {
     let doubts = checked.doubts.join(" ");
     let verdict = if doubts.is_empty() { Verdict::Pass } else { Verdict::Undecided };
     let window = Case { name: "window", verdict, message: &doubts, causes: String::new() };

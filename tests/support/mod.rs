@@ -13,6 +13,7 @@
 
 mod binary;
 mod builder;
+mod certificate;
 mod cluster;
 mod dump;
 mod missing;
@@ -23,6 +24,7 @@ mod wal;
 
 pub use binary::{Waltax, waltax};
 pub use builder::Builder;
+pub use certificate::certificate;
 pub use cluster::Cluster;
 pub use dump::{DumpedBlock, DumpedRecord, word_after};
 pub use missing::{cannot_run, is_failing, need};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::chart::Chart;
 use super::document::{Block, Cell, Document, Table, Tone};
@@ -31,7 +31,7 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
                 // Without it a browser asks the server for an icon.
                 link rel="icon" href="data:,";
                 title { "waltax: " (title) }
-                style { (PreEscaped(STYLE)) }
+                style { (Html::from_already_escaped_const(STYLE)) }
             }
             body {
                 header {
@@ -60,7 +60,7 @@ fn split_heading(text: &str) -> (&str, Option<&str>) {
     text.split_once(": ").map_or((text, None), |(name, rest)| (name, Some(rest)))
 }
 
-fn contents(sections: &[&[Block]]) -> Markup {
+fn contents(sections: &[&[Block]]) -> Html {
     html! {
         nav {
             @for (index, section) in sections.iter().enumerate() {
@@ -72,7 +72,7 @@ fn contents(sections: &[&[Block]]) -> Markup {
     }
 }
 
-fn blocks(blocks: &[Block]) -> io::Result<Markup> {
+fn blocks(blocks: &[Block]) -> io::Result<Html> {
     Ok(html! {
         @for block in blocks {
             @match block {
@@ -105,7 +105,7 @@ fn class(tone: Tone) -> Option<&'static str> {
 }
 
 /// A sentence, with its predicted figures set apart as in a table, and a wave of images in their colour.
-fn prose(text: &str) -> Markup {
+fn prose(text: &str) -> Html {
     let text = printable(text);
     let words: Vec<_> = text.split_inclusive(' ').collect();
     let is_predicted = |word: &str| {
@@ -123,7 +123,7 @@ fn prose(text: &str) -> Markup {
     }
 }
 
-fn table(table: &Table) -> Markup {
+fn table(table: &Table) -> Html {
     let is_bar = |column: usize| matches!(table.rows[0][column], Cell::Bar { .. });
     let figures: Vec<_> =
         (0..table.headers.len()).map(|column| table.has_figures(column)).collect();
@@ -156,11 +156,11 @@ fn table(table: &Table) -> Markup {
 }
 
 /// The style sheet shows whichever of the two drawings fits.
-fn figure(chart: &Chart) -> io::Result<Markup> {
+fn figure(chart: &Chart) -> io::Result<Html> {
     Ok(html! {
         figure role="img" aria-label=(printable(&chart.title)) {
-            div.wide { (PreEscaped(svg::draw(chart, svg::WIDE)?)) }
-            div.narrow { (PreEscaped(svg::draw(chart, svg::NARROW)?)) }
+            div.wide { (Html::from_already_escaped(svg::draw(chart, svg::WIDE)?)) }
+            div.narrow { (Html::from_already_escaped(svg::draw(chart, svg::NARROW)?)) }
         }
     })
 }

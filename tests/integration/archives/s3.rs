@@ -9,7 +9,7 @@ use std::thread;
 use super::expect::{Expect, Problem, analyze};
 use super::s3_server::{S3Server, SECRET, variables};
 use super::sample::{Folder, SAMPLE, piped};
-use crate::support::{Run, isolated};
+use crate::support::{Run, certificate, isolated};
 
 fn bucket() -> Folder {
     SAMPLE.folder_of(|_, it| (format!("backups/pg 1/wal_005/{}", it.name), it.bytes.clone()))
@@ -60,6 +60,25 @@ fn one_segment_or_one_tar() {
     server.analyze("s3://backups/pg_wal.tar.gz").expect_complete(&SAMPLE.stats());
     let stats = SAMPLE.stats_within(segment.span.clone());
     server.analyze(&format!("s3://backups/one/{}.zst", segment.name)).expect_complete(&stats);
+}
+
+#[test]
+fn https_needs_a_trusted_certificate_and_http_needs_none() {
+    let root = bucket();
+    certificate(root.path(), "root", "root", None, "");
+    certificate(root.path(), "stranger", "root", None, "");
+    certificate(root.path(), "server", "s3", Some("root"), "subjectAltName=IP:127.0.0.1");
+    root.shell("mkdir empty; touch none.crt");
+    let trusting = |server: &S3Server, file| {
+        let command = server.analyze("s3://backups").env("SSL_CERT_FILE", root.join(file));
+        command.env("SSL_CERT_DIR", root.join("empty"))
+    };
+    let secure = S3Server::start_with(root.path(), &["--cert=server.crt", "--key=server.key"]);
+    assert!(secure.endpoint.starts_with("https://"));
+    trusting(&secure, "root.crt").expect_complete(&SAMPLE.stats());
+    trusting(&secure, "stranger.crt").expect_refusal(&["cannot list", "certificate"]);
+    trusting(&secure, "none.crt").expect_refusal(&["certificates"]);
+    trusting(&S3Server::start(root.path()), "none.crt").expect_complete(&SAMPLE.stats());
 }
 
 /// Passes connections on to `server`, but answers the first with 503 and cuts the first two

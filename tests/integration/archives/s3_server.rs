@@ -28,11 +28,18 @@ pub struct S3Server {
 
 impl S3Server {
     pub fn start(root: &Path) -> S3Server {
+        S3Server::start_with(root, &[])
+    }
+
+    /// rclone runs in `root`, with `options` added.
+    pub fn start_with(root: &Path, options: &[&str]) -> S3Server {
         let home = Folder::new();
         let server = isolated(tools_dir().join("rclone/bin/rclone"))
             .args(["serve", "s3", "--addr=127.0.0.1:0", "--dir-cache-time=0", "--config=/dev/null"])
             .arg(format!("--auth-key=tester,{SECRET}"))
+            .args(options)
             .arg(root)
+            .current_dir(root)
             .env("HOME", home.path())
             .stderr(File::create(home.join("log")).unwrap())
             .spawn()

@@ -1,32 +1,11 @@
 //! Every sslmode against several kinds of certificate, with psql as the reference.
 
 use std::fs;
-use std::path::Path;
 
 use super::connecting::{connects, write_private};
-use crate::support::{Cluster, Run, installed, isolated, newest};
+use crate::support::{Cluster, Run, certificate, installed, isolated, newest};
 
 const MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
-
-/// Makes NAME.key and NAME.crt. With no extensions and an issuer, older OpenSSL makes version 1.
-fn certificate(dir: &Path, name: &str, subject: &str, issuer: Option<&str>, extensions: &str) {
-    let openssl = |arguments: String| {
-        isolated("openssl").current_dir(dir).args(arguments.split_whitespace()).ok()
-    };
-    let request = format!(
-        "req -new -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout {name}.key -subj /CN={subject}"
-    );
-    let Some(issuer) = issuer else {
-        openssl(format!("{request} -x509 -days 2 -out {name}.crt"));
-        return;
-    };
-    openssl(format!("{request} -out {name}.csr"));
-    fs::write(dir.join("extensions"), extensions).unwrap();
-    let extensions = if extensions.is_empty() { "" } else { "-extfile extensions" };
-    openssl(format!(
-        "x509 -req -in {name}.csr -days 2 -CA {issuer}.crt -CAkey {issuer}.key -CAcreateserial {extensions} -out {name}.crt"
-    ));
-}
 
 struct Secured {
     db: Cluster,

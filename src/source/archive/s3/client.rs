@@ -64,7 +64,12 @@ pub fn connect(bucket: &str, instance_credentials: bool) -> anyhow::Result<Amazo
         );
     }
     if endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) {
-        builder = builder.with_allow_http(true);
+        // Without TLS, a machine with no root certificates will do. A role's keys may need them.
+        let has_no_role = has(Key::AccessKeyId) || is_anonymous;
+        builder = builder.with_allow_http(true).with_config(
+            Key::Client(ClientConfigKey::NoSystemCertificates),
+            has_no_role.to_string(),
+        );
     }
     builder.build().context("cannot set up the S3 client from the AWS_* variables")
 }
