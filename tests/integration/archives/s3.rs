@@ -76,7 +76,7 @@ fn https_needs_a_trusted_certificate_and_http_needs_none() {
     let secure = S3Server::start_with(root.path(), &["--cert=server.crt", "--key=server.key"]);
     assert!(secure.endpoint.starts_with("https://"));
     trusting(&secure, "root.crt").expect_complete(&SAMPLE.stats());
-    trusting(&secure, "stranger.crt").expect_refusal(&["cannot list", "certificate"]);
+    trusting(&secure, "stranger.crt").expect_refusal(&["127.0.0.1: invalid peer certificate"]);
     trusting(&secure, "none.crt").expect_refusal(&["certificates"]);
     trusting(&S3Server::start(root.path()), "none.crt").expect_complete(&SAMPLE.stats());
 }

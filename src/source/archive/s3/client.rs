@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Chain, Context, bail, ensure};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::{ClientConfigKey, RetryConfig};
 use url::Url;
@@ -93,17 +93,22 @@ pub async fn patiently<T>(
         tokio::time::timeout(Duration::from_mins(minutes), request).await.map_err(|_| {
             io::Error::new(ErrorKind::TimedOut, format!("S3 did not answer in {minutes} minutes"))
         })?;
-    answer.map_err(|error| without_secrets(error.into()))
+    answer.map_err(|error| {
+        let reason = reason(&error);
+        io::Error::new(io::Error::from(error).kind(), reason)
+    })
 }
 
-/// The library quotes all of S3's answer, and that repeats the session token if it has expired or
-/// the signature is wrong. Only the code and the message are kept.
-fn without_secrets(error: io::Error) -> io::Error {
-    let text = error.to_string();
-    let element = |tag| text.split_once(tag)?.1.split('<').next();
+/// Who was asked and what went wrong. The library's own text leaves out why a connection failed,
+/// and quotes all of S3's answer, which can repeat the session token.
+fn reason(error: &object_store::Error) -> String {
+    let cause = Chain::new(error).last().map_or_default(ToString::to_string);
+    let element = |tag| cause.split_once(tag)?.1.split('<').next();
     let said = match element("<Code>") {
         Some(code) => format!("{code}: {}", element("<Message>").unwrap_or_default()),
-        None => text.split('<').next().unwrap_or_default().to_owned(),
+        None => cause.split('<').next().unwrap_or_default().to_owned(),
     };
-    io::Error::new(error.kind(), said.trim_end_matches([':', '.', ' ']))
+    let host = |word| Some(format!("{}: ", Url::parse(word).ok()?.host()?));
+    let text = error.to_string();
+    text.split(' ').find_map(host).unwrap_or_default() + said.trim_end_matches([':', '.', ' '])
 }
