@@ -323,7 +323,7 @@ impl Ledger {
         if at < lsn {
             return (before, true);
         }
-        let floor = self.redo_points.last().map(|point| point.before).unwrap_or_default();
+        let floor = self.redo_points.last().map_or_default(|point| point.before);
         let near = self.marks[self.marks.partition_point(|mark| mark.lsn <= lsn) - 1].before;
         (if near.bytes < floor.bytes { floor } else { near }, false)
     }

@@ -58,8 +58,7 @@ fn row(fork: &str, chains: &Chains, policy: Policy, threshold: Option<u64>) -> R
     let (pages, touches) =
         (per_page(&chains.at_end, policy, threshold), under(threshold, history.per_touch()));
     let depth = pages.distribution();
-    let made: Estimate =
-        threshold.map(|threshold| images(history, threshold)).unwrap_or_default().into();
+    let made: Estimate = threshold.map_or_default(|threshold| images(history, threshold)).into();
     ReplayRow {
         policy,
         threshold,
@@ -119,7 +118,7 @@ fn cheapest(summary: &Summary, limit: u64) -> Cheapest {
         .filter(|&threshold| meets(Some(threshold)))
         .last();
     let threshold = threshold.filter(|_| !meets(None));
-    let images = threshold.map(|threshold| storage_images(summary, threshold)).unwrap_or_default();
+    let images = threshold.map_or_default(|threshold| storage_images(summary, threshold));
     Cheapest { p99: limit, threshold, images, bytes: images.estimate * BLOCK_SIZE as u64 }
 }
 

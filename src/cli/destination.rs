@@ -21,7 +21,7 @@ pub fn file(path: Option<&Path>) -> Option<&Path> {
 }
 
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent().filter(|parent| !parent.is_empty()).unwrap_or(Path::new("."))
 }
 
 /// For views to ask before they start their work, so that a mistake costs no live window.

@@ -230,11 +230,8 @@ impl Input {
         if coverage.start_lsn.is_some() || !is_files {
             return Ok(());
         }
-        let cause = coverage
-            .problems
-            .first()
-            .map(|problem| format!(" ({})", problem.message))
-            .unwrap_or_default();
+        let cause =
+            coverage.problems.first().map_or_default(|problem| format!(" ({})", problem.message));
         ensure!(
             self.range != LsnRange::ALL,
             "{} holds no whole record{cause}; add the segments that follow it",

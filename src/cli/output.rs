@@ -34,7 +34,7 @@ pub enum Format {
 
 impl Format {
     fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        self.to_possible_value().map_or_default(|value| value.get_name().to_owned())
     }
 
     /// An extension that is not ours means text, unless it promises what text cannot be.

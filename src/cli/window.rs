@@ -102,10 +102,10 @@ mod tests {
     #[test]
     fn lsns_and_segment_names_are_told_apart() {
         assert_eq!(parse_point("a/b0"), Ok(Point::Lsn(Lsn(0xA_0000_00B0))));
-        assert!(matches!(
+        std::assert_matches!(
             parse_point("wals/00000001000000000000000a.gz"),
             Ok(Point::Segment(SegmentName { index: 10, .. }))
-        ));
+        );
         assert!(parse_point("01/02/2027").is_err());
         assert!(parse_point("12").is_err());
     }

@@ -111,7 +111,7 @@ impl<'a> Case<'a> {
 
     pub fn record_type(&self, name: &str) -> Totals {
         let row = self.report.record_types.iter().find(|row| row.name.as_deref() == Some(name));
-        row.map(|row| row.totals).unwrap_or_default()
+        row.map_or_default(|row| row.totals)
     }
 
     /// The bytes of a commit record that carries nothing more.

@@ -17,7 +17,7 @@ pub fn gather<'a>(
     grouped(files, |&file| {
         let index = case.catalog_entry(file).ok_or(file.locator)?;
         let name = names::bare(whole_name(index));
-        Ok::<_, Option<Locator>>(name.strip_prefix(names::bare(&index.table)).unwrap_or(name))
+        Ok::<_, Option<Locator>>(name.trim_prefix(names::bare(&index.table)))
     })
 }
 

@@ -26,7 +26,7 @@ fn is_word(c: char) -> bool {
 /// Without its schema and its outer quotes.
 pub fn bare(name: &str) -> &str {
     let relation = split(name).map_or(name, |[_, relation]| relation);
-    relation.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(relation)
+    relation.strip_circumfix('"', '"').unwrap_or(relation)
 }
 
 /// What stands before and after the numbers in a bare name. The tables of tenants and shards,

@@ -53,7 +53,7 @@ impl<'a> Places<'a> {
         let named = self.0.iter().take(MOST_NAMED).map(|&(row, part)| {
             let elsewhere =
                 row.database.as_ref().filter(|_| row.database != self.largest().database);
-            let database = elsewhere.map(|name| format!(" of {name}")).unwrap_or_default();
+            let database = elsewhere.map_or_default(|name| format!(" of {name}"));
             format!("{}{database} {}", row.label().unwrap_or_default(), percent(ratio(part, total)))
         });
         let rest = self.0.get(MOST_NAMED..).filter(|rest| !rest.is_empty()).map(|rest| {

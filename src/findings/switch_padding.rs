@@ -48,7 +48,7 @@ pub fn find(case: &Case<'_>) -> Option<Finding> {
             "a script or backup tool that calls pg_switch_wal()",
         ]),
         fix: format!("{remedy}, or compress the archive, where padding takes almost no room."),
-        sql: timeout.map_or(Vec::new(), |value| sql::alter_system([("archive_timeout", &*value)])),
+        sql: timeout.map_or_default(|value| sql::alter_system([("archive_timeout", &*value)])),
         risk:
             "A longer timeout leaves more recent commits out of the archive if the server is lost."
                 .into(),

@@ -104,7 +104,7 @@ fn relations(before: &Workload, after: &Workload) -> Vec<Change> {
     let names = keys(&before.relations, &after.relations).into_iter();
     let mut changes = largest_first(names.map(|name| (name.as_str(), bytes(name))));
     for change in &mut changes {
-        let why = reasons.reason(&change.name).map(|why| format!(" ({why})")).unwrap_or_default();
+        let why = reasons.reason(&change.name).map_or_default(|why| format!(" ({why})"));
         change.message = sentence(&reasons.subject(&change.name), change, after) + &why;
     }
     changes

@@ -185,7 +185,7 @@ impl Settings {
 
     /// The items of a parameter that has one for each host.
     pub(super) fn list(&self, key: &str) -> Vec<&str> {
-        self.get(key).map_or_else(Vec::new, |list| list.split(',').map(str::trim).collect())
+        self.get(key).map_or_default(|list| list.split(',').map(str::trim).collect())
     }
 
     pub(super) fn number(&self, key: &str) -> Result<Option<u32>> {

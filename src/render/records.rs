@@ -1,5 +1,7 @@
 //! One line a record, as text or JSON. Lines are built by hand, as there are millions of them.
 
+use std::fmt::NumBuffer;
+
 use foldhash::HashMap;
 
 use super::text::printable;
@@ -124,15 +126,15 @@ impl Lines {
 #[inline]
 fn push_number(out: &mut String, before: &str, number: u32) {
     out.push_str(before);
-    out.push_str(itoa::Buffer::new().format(number));
+    out.push_str(number.format_into(&mut NumBuffer::new()));
 }
 
 /// Appends `number` so that it ends at `end`, or after one space if the line is already that long.
 #[inline]
 fn push_right(out: &mut String, end: usize, number: u32) {
     const SPACES: &str = "                                        ";
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(number);
+    let mut buffer = NumBuffer::new();
+    let digits = number.format_into(&mut buffer);
     out.push_str(&SPACES[..end.saturating_sub(out.len() + digits.len()).clamp(1, SPACES.len())]);
     out.push_str(digits);
 }

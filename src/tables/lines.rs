@@ -1,5 +1,6 @@
 //! Frames as CSV and JSON lines.
 
+use std::fmt::NumBuffer;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
@@ -135,7 +136,9 @@ impl Field {
             opening => out.extend(opening),
         }
         match (self.format, value) {
-            (_, Value::Whole(number)) => out.extend(itoa::Buffer::new().format(number).as_bytes()),
+            (_, Value::Whole(number)) => {
+                out.extend(number.format_into(&mut NumBuffer::new()).as_bytes())
+            }
             (_, Value::Flag(flag)) => serde_json::to_writer(out, &flag)?,
             (LineFormat::Csv, Value::Null) => {}
             (LineFormat::Csv, Value::Text(text)) => csv::push_text(out, &text),

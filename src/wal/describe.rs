@@ -1,6 +1,6 @@
 //! A record's fields in words, named as pg_waldump names them. Row data is never shown.
 
-use std::fmt::{Display, Write};
+use std::fmt::{Display, NumBuffer, Write};
 
 use super::Record;
 use super::fields::Fields;
@@ -42,9 +42,9 @@ impl Detail<'_> {
         self.out.push_str(": ");
     }
 
-    fn number(&mut self, name: &str, number: impl itoa::Integer) {
+    fn number(&mut self, name: &str, number: impl Into<u32>) {
         self.name(name);
-        self.out.push_str(itoa::Buffer::new().format(number));
+        self.out.push_str(number.into().format_into(&mut NumBuffer::new()));
     }
 
     fn text(&mut self, name: &str, value: impl Display) {

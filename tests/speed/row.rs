@@ -67,11 +67,11 @@ impl Row {
             format!("`{}`", self.what),
             self.input.clone(),
             duration(self.ours),
-            self.one_thread.map(duration).unwrap_or_default(),
+            self.one_thread.map_or_default(duration),
             format!("{:.0} MB", self.ours.peak_mb),
-            self.peer.as_ref().map(|(name, _)| name.clone()).unwrap_or_default(),
-            self.peer.as_ref().map(|&(_, timing)| duration(timing)).unwrap_or_default(),
-            self.speed_ratio().map(|ratio| format!("{ratio:.2}x")).unwrap_or_default(),
+            self.peer.as_ref().map_or_default(|(name, _)| name.clone()),
+            self.peer.as_ref().map_or_default(|&(_, timing)| duration(timing)),
+            self.speed_ratio().map_or_default(|ratio| format!("{ratio:.2}x")),
             self.targets.iter().map(verdict).collect::<Vec<_>>().join("; "),
         ]
     }

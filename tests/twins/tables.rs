@@ -72,7 +72,7 @@ fn by_trial(scores: &[&Score]) -> String {
             share(&scores, Score::on_target),
             signed(worst),
             label(worst.topic).into(),
-            writes.first().map_or(String::new(), |score| signed(score)),
+            writes.first().map_or_default(|score| signed(score)),
         ]
     });
     table(&header, rows)

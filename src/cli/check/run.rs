@@ -122,7 +122,7 @@ impl<'a> Runner<'a> {
         let start =
             || Ephemeral::start(self.cluster.pg_bin.as_deref(), &job.plan.settings, interrupted);
         let cluster = self.cluster.ephemeral.then(start).transpose()?;
-        let env = cluster.as_ref().map(Ephemeral::variables).unwrap_or_default();
+        let env = cluster.as_ref().map_or_default(Ephemeral::variables);
         let link = cluster.as_ref().map_or_else(|| args.server.connect(), connect)?;
         let live = Live::open(link, args.via)?;
         for (action, step) in job.setup.iter().zip(&job.plan.setup) {

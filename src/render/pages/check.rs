@@ -36,7 +36,7 @@ pub fn page(report: &Check, depth: Depth) -> Document {
 
 /// Such as `FAIL: checkout: over 2 of 3 budgets`.
 pub fn headline(checked: &Checked) -> String {
-    let name = checked.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+    let name = checked.name.as_ref().map_or_default(|name| format!("{name}: "));
     format!("{}: {name}{}", word(checked.verdict), checked.message)
 }
 

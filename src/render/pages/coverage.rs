@@ -36,7 +36,7 @@ pub fn open(coverage: &Coverage) -> Document {
 }
 
 pub fn problem_line(problem: &Problem) -> String {
-    let place = problem.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
+    let place = problem.file.as_ref().map_or_default(|file| format!(" in {file}"));
     format!("At {}{place}: {}.", problem.lsn, problem.message.trim_end_matches('.'))
 }
 

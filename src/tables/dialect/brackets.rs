@@ -1,6 +1,5 @@
 //! Adds the brackets without which the printed query would be read as another.
 
-use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{BinaryOperator, Expr, Query, visit_expressions_mut};
@@ -20,7 +19,7 @@ pub fn add(query: &mut Query) {
             }
             _ => {}
         }
-        ControlFlow::<Infallible>::Continue(())
+        ControlFlow::<!>::Continue(())
     });
 }
 

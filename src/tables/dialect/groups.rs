@@ -13,7 +13,7 @@ use sqlparser::ast::{
 
 use super::syntax::{
     Column, Flow, add_column, are_alike, column_holding, expression, flow, has_column, has_part,
-    is_one_of, is_output, outcome, output_name, parsed, select_from, selected_as, sorted_select,
+    is_one_of, is_output, output_name, parsed, select_from, selected_as, sorted_select,
 };
 use crate::tables::table::Table;
 
@@ -26,7 +26,7 @@ const AGGREGATES: [&str; 26] = [
 ];
 
 pub fn split(query: &mut Query) -> Result<()> {
-    outcome(query.visit(&mut Split))
+    query.visit(&mut Split).continue_ok()
 }
 
 pub fn is_grouped(select: &Select) -> bool {
@@ -89,7 +89,7 @@ fn split_select(select: &mut Select, sort_keys: &mut [OrderByExpr]) -> Result<()
     );
     let places = (1..=groups.columns.len()).map(|place| parsed(&place.to_string())).collect();
     for key in sort_keys.iter_mut().filter(|key| !is_output(select, &key.expr)) {
-        outcome(key.visit(&mut groups))?;
+        key.visit(&mut groups).continue_ok()?;
     }
     let mut shown = Vec::new();
     for item in take(&mut select.projection) {
@@ -99,9 +99,9 @@ fn split_select(select: &mut Select, sort_keys: &mut [OrderByExpr]) -> Result<()
     }
     let (mut selection, mut qualify) = (select.having.take(), select.qualify.take());
     let distinct = select.distinct.take();
-    outcome(shown.visit(&mut groups))?;
-    outcome(selection.visit(&mut groups))?;
-    outcome(qualify.visit(&mut groups))?;
+    shown.visit(&mut groups).continue_ok()?;
+    selection.visit(&mut groups).continue_ok()?;
+    qualify.visit(&mut groups).continue_ok()?;
 
     select.projection = groups.columns;
     let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) =

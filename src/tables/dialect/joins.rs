@@ -8,12 +8,12 @@ use sqlparser::ast::{
     Visitor,
 };
 
-use super::syntax::{Flow, flow, has_column, outcome};
+use super::syntax::{Flow, flow, has_column};
 
 /// Returns whether the query joins on anything but equal keys.
 pub fn check(query: &Query) -> Result<bool> {
     let mut joins = Joins { any_is_loose: false };
-    outcome(query.visit(&mut joins))?;
+    query.visit(&mut joins).continue_ok()?;
     Ok(joins.any_is_loose)
 }
 

@@ -8,7 +8,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::groups::is_aggregate;
-use super::syntax::{Flow, flow, outcome};
+use super::syntax::{Flow, flow};
 
 const MAX_WORDS: usize = 2000;
 const MAX_SELECTS: usize = 64;
@@ -40,7 +40,7 @@ pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
 }
 
 pub fn check_nesting(query: &Query) -> Result<()> {
-    outcome(query.visit(&mut Nesting(Vec::new())))
+    query.visit(&mut Nesting(Vec::new())).continue_ok()
 }
 
 #[derive(PartialEq)]

@@ -6,12 +6,12 @@ use anyhow::{Result, anyhow};
 use foldhash::HashSet;
 use sqlparser::ast::{Ident, Query, Select, SelectItem, VisitMut, VisitorMut};
 
-use super::syntax::{Column, Flow, outcome};
+use super::syntax::{Column, Flow};
 use crate::tables::table::Table;
 
 /// Computed columns are named as the user wrote them, so this comes before any other rewriting.
 pub fn assign(query: &mut Query) -> Result<()> {
-    outcome(query.visit(&mut Names))
+    query.visit(&mut Names).continue_ok()
 }
 
 struct Names;

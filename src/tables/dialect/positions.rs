@@ -1,7 +1,6 @@
 //! Rewrites a query so that LSNs go by position. As text, `0/A0` would be past `0/100`, and
 //! `0/000000A0` would not be `0/A0`.
 
-use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
@@ -34,22 +33,22 @@ struct Lsns {
 }
 
 impl Visitor for Lsns {
-    type Break = Infallible;
+    type Break = !;
 
-    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Infallible> {
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<!> {
         let subqueries = query.with.iter().flat_map(|with| &with.cte_tables);
         subqueries.for_each(|subquery| self.note_renamed(&subquery.query, &subquery.alias));
         ControlFlow::Continue(())
     }
 
-    fn post_visit_table_factor(&mut self, table: &TableFactor) -> ControlFlow<Infallible> {
+    fn post_visit_table_factor(&mut self, table: &TableFactor) -> ControlFlow<!> {
         if let TableFactor::Derived { subquery, alias: Some(alias), .. } = table {
             self.note_renamed(subquery, alias);
         }
         ControlFlow::Continue(())
     }
 
-    fn post_visit_select(&mut self, select: &Select) -> ControlFlow<Infallible> {
+    fn post_visit_select(&mut self, select: &Select) -> ControlFlow<!> {
         for item in &select.projection {
             if let SelectItem::ExprWithAlias { expr, alias } = item
                 && (self.is_lsn(expr) || NUMBERED_COLUMNS.contains(&alias.value.as_str()))
@@ -63,9 +62,9 @@ impl Visitor for Lsns {
 
 /// Outer parts come first, so that each still sees its inner parts as the user wrote them.
 impl VisitorMut for Lsns {
-    type Break = Infallible;
+    type Break = !;
 
-    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Infallible> {
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<!> {
         let Some((select, keys)) = sorted_select(query) else { return ControlFlow::Continue(()) };
         let is_of_each_row = !is_grouped(select) && select.distinct.is_none();
         for key in keys {
@@ -78,7 +77,7 @@ impl VisitorMut for Lsns {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<!> {
         use BinaryOperator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
         match expr {
             Expr::BinaryOp { left, op: Lt | LtEq | Gt | GtEq, right } => {

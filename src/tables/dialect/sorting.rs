@@ -8,11 +8,11 @@ use anyhow::Result;
 use sqlparser::ast::{Expr, OrderByExpr, Query, Select, VisitMut, VisitorMut};
 
 use super::syntax::{
-    Flow, add_column, column_holding, flow, is_output, outcome, select_from, sorted_select,
+    Flow, add_column, column_holding, flow, is_output, select_from, sorted_select,
 };
 
 pub fn select_keys(query: &mut Query) -> Result<()> {
-    outcome(query.visit(&mut SelectKeys))
+    query.visit(&mut SelectKeys).continue_ok()
 }
 
 struct SelectKeys;

@@ -20,10 +20,6 @@ pub fn flow(outcome: Result<()>) -> Flow {
     outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
-pub fn outcome(flow: Flow) -> Result<()> {
-    flow.break_value().map_or(Ok(()), Err)
-}
-
 /// Quoted text keeps its escapes, so that it prints as it was typed.
 pub fn parser() -> Parser<'static> {
     let options = ParserOptions::new().with_trailing_commas(true).with_unescape(false);

@@ -1,6 +1,5 @@
 //! Spells the times that `time` is compared with in the one way that polars reads: as UTC with no zone.
 
-use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{DataType, Expr, Query, visit_expressions_mut};
@@ -21,7 +20,7 @@ pub fn respell(query: &mut Query) {
                 }
             }
         }
-        ControlFlow::<Infallible>::Continue(())
+        ControlFlow::<!>::Continue(())
     });
 }
 

@@ -11,7 +11,7 @@ use sqlparser::ast::{
 };
 
 use super::syntax::{
-    Column, Flow, Relation, arguments, flow, has_column, is_one_of, outcome, parsed, taken,
+    Column, Flow, Relation, arguments, flow, has_column, is_one_of, parsed, taken,
 };
 
 #[rustfmt::skip]
@@ -21,7 +21,7 @@ const NARROW_FUNCTIONS: [&str; 11] = [
 ];
 
 pub fn rewrite(query: &mut Query) -> Result<()> {
-    outcome(query.visit(&mut Values))
+    query.visit(&mut Values).continue_ok()
 }
 
 struct Values;

@@ -8,7 +8,7 @@ use sqlparser::ast::{
     VisitorMut, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
 };
 
-use super::syntax::{Column, Flow, flow, is_one_of, outcome, parsed};
+use super::syntax::{Column, Flow, flow, is_one_of, parsed};
 
 /// Ties in the order make no difference to these, or none that SQL defines.
 const FRAMELESS: [&str; 6] = ["row_number", "rank", "dense_rank", "lag", "lead", "first_value"];
@@ -16,7 +16,7 @@ const FRAMELESS: [&str; 6] = ["row_number", "rank", "dense_rank", "lag", "lead",
 const RUNNING: [&str; 5] = ["sum", "count", "min", "max", "last_value"];
 
 pub fn rewrite(query: &mut Query) -> Result<()> {
-    outcome(query.visit(&mut Windows::default()))
+    query.visit(&mut Windows::default()).continue_ok()
 }
 
 #[derive(Default)]

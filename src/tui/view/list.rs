@@ -40,7 +40,7 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, state: &mut State) {
     ]));
     frame.render_widget(printable(&drill.path.join(" › ")).bold(), trail);
     let teaser = |Finding { rule, relation, message, .. }: &Finding| {
-        let place = relation.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+        let place = relation.as_ref().map_or_default(|name| format!(" on {name}"));
         let text = shortened(&format!("{rule}{place}: {message}"), usize::from(area.width) - 2);
         styled([(Ink::Warning, "! ".to_owned()), (Ink::Plain, text)])
     };

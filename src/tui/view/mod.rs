@@ -60,7 +60,7 @@ fn draw_tabs(frame: &mut Frame<'_>, area: Rect, state: &State) {
 }
 
 fn footer(state: &State) -> Line<'static> {
-    let search = state.drill().map(|drill| printable(&drill.search)).unwrap_or_default();
+    let search = state.drill().map_or_default(|drill| printable(&drill.search));
     let keys = match (state.mode, state.tab) {
         (Mode::Searching, _) => {
             return Line::from_iter([

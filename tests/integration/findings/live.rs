@@ -44,7 +44,7 @@ fn an_index_that_was_never_scanned() {
     assert_eq!(found.sql, ["DROP INDEX CONCURRENTLY public.by_code;"]);
     let marked: Vec<_> =
         found.evidence.iter().filter(|line| line.contains("never scanned")).collect();
-    assert!(matches!(marked[..], [line] if line.starts_with("public.by_code")), "{marked:?}");
+    std::assert_matches!(marked[..], [line] if line.starts_with("public.by_code"));
 
     db.sql(
         "set enable_seqscan = off; select from t where code = 1; select pg_stat_force_next_flush()",
