@@ -9,13 +9,15 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::groups::is_aggregate;
 use super::syntax::{Flow, flow};
+use super::values::is_whole;
 
 const MAX_WORDS: usize = 2000;
 const MAX_SELECTS: usize = 64;
 const MAX_DEPTH: usize = 64;
-/// On a failure inside brackets, the parser's time can double with each level. A cast is given three.
+/// On a failure inside brackets, the parser's time can double with each level.
 const MAX_BRACKETS: i32 = 16;
-const MAX_CASTS: usize = 6;
+/// A cast to a whole number is rewritten with three copies of its operand.
+const MAX_CASTS: usize = 3;
 
 /// Constants do not count, so a list after IN can be long.
 pub fn check_size(tokens: &[TokenWithSpan]) -> Result<()> {
@@ -58,7 +60,7 @@ impl Nesting {
     fn enter(&mut self, expr: &Expr) -> Result<()> {
         let level = match expr {
             Expr::Function(call) if call.over.is_some() => Level::Window,
-            Expr::Cast { .. } => Level::Cast,
+            Expr::Cast { data_type, .. } if is_whole(data_type) => Level::Cast,
             _ if is_aggregate(expr) => Level::Aggregate,
             _ => Level::Other,
         };
@@ -69,7 +71,10 @@ impl Nesting {
                 "aggregates do not nest, nor do window functions; use a subquery in FROM"
             ),
             Level::Cast => {
-                ensure!(alike < MAX_CASTS, "at most {MAX_CASTS} casts can nest; use fewer")
+                ensure!(
+                    alike < MAX_CASTS,
+                    "at most {MAX_CASTS} casts to an integer can nest; use fewer"
+                )
             }
             Level::Other => {}
         }

@@ -8,6 +8,7 @@ mod joins;
 mod limits;
 mod names;
 mod positions;
+mod rows;
 mod sorting;
 mod syntax;
 mod times;
@@ -45,6 +46,7 @@ pub fn prepare(sql: &str) -> Result<Prepared> {
     groups::split(&mut query)?;
     sorting::select_keys(&mut query)?;
     values::rewrite(&mut query)?;
+    rows::widen(&mut query)?;
     let prepared = query.to_string();
     // What is checked is the very text that polars parses, parsed as polars does it.
     let options = ParserOptions::new().with_trailing_commas(true);

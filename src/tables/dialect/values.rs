@@ -10,9 +10,7 @@ use sqlparser::ast::{
     UnaryOperator, Value, VisitMut, VisitorMut,
 };
 
-use super::syntax::{
-    Column, Flow, Relation, arguments, flow, has_column, is_one_of, parsed, taken,
-};
+use super::syntax::{Flow, Relation, arguments, flow, has_column, is_one_of, parsed, taken};
 
 #[rustfmt::skip]
 const NARROW_FUNCTIONS: [&str; 11] = [
@@ -61,7 +59,12 @@ fn mend(expr: &mut Expr) -> Result<()> {
             let results = conditions.iter_mut().map(|when| &mut when.result);
             results.chain(else_result.as_deref_mut()).for_each(widen_constant);
         }
-        Expr::Cast { expr, data_type, .. } => mend_cast(expr, data_type),
+        Expr::Cast { kind, expr: operand, data_type, .. } if is_whole(data_type) => {
+            *expr = rounded(operand, kind)
+        }
+        Expr::Cast { data_type: to @ DataType::Numeric(ExactNumberInfo::None), .. } => {
+            *to = DataType::DoublePrecision
+        }
         // Polars would give null for null.
         Expr::IsTrue(test) => *expr = distinctness(Expr::IsNotDistinctFrom, test, true),
         Expr::IsFalse(test) => *expr = distinctness(Expr::IsNotDistinctFrom, test, false),
@@ -90,20 +93,23 @@ fn mend_arguments(call: &mut Function) -> Result<()> {
     Ok(())
 }
 
-fn mend_cast(operand: &mut Expr, to: &mut DataType) {
+pub fn is_whole(data_type: &DataType) -> bool {
     use DataType::{BigInt, Int, Int2, Int4, Int8, Integer, SmallInt};
-    match to {
-        SmallInt(_) | Int(_) | Integer(_) | BigInt(_) | Int2(_) | Int4(_) | Int8(_) => {
-            *to = BIGINT;
-            // Polars would cut a fraction off. An LSN may have more digits than a fraction holds.
-            if !Column::of(operand).is_some_and(|column| column.name.value.ends_with("lsn_number"))
-            {
-                *operand = parsed(&format!("round(CAST({operand} AS DOUBLE PRECISION))"));
-            }
-        }
-        DataType::Numeric(ExactNumberInfo::None) => *to = DataType::DoublePrecision,
-        _ => {}
-    }
+    matches!(data_type, SmallInt(_) | Int(_) | Integer(_) | BigInt(_) | Int2(_) | Int4(_) | Int8(_))
+}
+
+/// Polars would cut a fraction off. Past 2^53 there is none, and rounding would lose digits.
+fn rounded(operand: &Expr, kind: &CastKind) -> Expr {
+    let cast = match kind {
+        CastKind::Cast | CastKind::DoubleColon => "CAST",
+        CastKind::TryCast | CastKind::SafeCast => "TRY_CAST",
+    };
+    let fraction = format!("{cast}({operand} AS DOUBLE PRECISION)");
+    parsed(&format!(
+        "CASE WHEN abs({fraction}) < {} THEN TRY_CAST(round({fraction}) AS BIGINT) \
+         ELSE {cast}({operand} AS BIGINT) END",
+        1_u64 << f64::MANTISSA_DIGITS
+    ))
 }
 
 const BIGINT: DataType = DataType::BigInt(None);

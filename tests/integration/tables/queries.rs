@@ -59,6 +59,10 @@ const REWRITTEN: &[&str] = &[
     "select row_number() over (order by block desc nulls last, lsn_number desc), row_number() over (order by -bytes, lsn_number)
      from records where xid < 809 order by lsn_number",
     "select t.bytes from records r join transactions t on r.xid = t.xid order by r.bytes desc, r.lsn_number limit 5",
+    "select (max(lsn_number) + 9007199254740993)::bigint, '9223372036854775807'::bigint, (min(bytes) + 0.7)::int from records",
+    "select try_cast(min(type) as int), (count(*) > 0)::int, max(block::text::int) from records",
+    "select sum(a), max(b * b), sum(b), min(c) from (values (2000000000, 1, null), (2000000000, -2.25, 'x')) v (a, b, c)",
+    "select count(*) from records join (values (806), (5000000000)) v (id) on records.xid = v.id",
     "select -bytes as bytes from records order by bytes + 0 limit 1",
 ];
 

@@ -83,7 +83,7 @@ fn a_query_past_the_limits_is_refused() {
         (any_of(10_000), "2000 words"),
         (format!("select 1{}", " union select 1".repeat(64)), "64 SELECTs"),
         (format!("select {}", "cast(".repeat(60)), "16 levels"),
-        (format!("select 1{}", "::int".repeat(60)), "6 casts"),
+        (format!("select 1{}", "::int".repeat(60)), "3 casts"),
         (format!("select {}lsn{} from records", "min(".repeat(16), ")".repeat(16)), "do not nest"),
     ] {
         assert_refused(waltax(["sql", &query, "--demo"]), hint);
@@ -93,6 +93,7 @@ fn a_query_past_the_limits_is_refused() {
 #[test]
 fn a_mistaken_query_fails_before_the_source_is_opened() {
     for (query, hint) in [
+        ("select * from (values (1), (2, 3)) v", "differ in length"),
         ("select size from records", "records: lsn, "),
         ("select * from record", "transactions: xid, "),
         ("select date_trunc('hour', time) from records", "strftime"),
